@@ -41,6 +41,12 @@ def test_every_parameter_is_described(package):
     assert undescribed == []
 
 
+def test_a_parameter_that_is_also_an_attribute_keeps_its_own_description():
+    [worker] = (item for item in generate.public_names("constructs") if item.name == "QueueWorker")
+
+    assert "An imported one" in generate.described(worker)["queue"]
+
+
 @each_package
 def test_every_public_method_has_a_docstring(package):
     classes = [item for item in generate.public_names(package) if item.is_class]

@@ -53,10 +53,14 @@ def sections(item: Any) -> list[Any]:
 
 
 def described(item: Any) -> dict[str, str]:
-    lists = (each.value for each in sections(item) if each.kind in ("parameters", "attributes"))
-    found = {entry.name.lstrip("*"): entry.description for entries in lists for entry in entries}
+    """What each parameter and attribute means. A name that is both is described as a parameter."""
+    found: dict[str, str] = {}
+    for kind in ("attributes", "parameters"):
+        for section in sections(item):
+            if section.kind == kind:
+                found |= {entry.name.lstrip("*"): entry.description for entry in section.value}
     fields = (each for each in public_members(item) if each.is_attribute)
-    return {each.name: each.docstring.value for each in fields} | found
+    return {field.name: field.docstring.value for field in fields} | found
 
 
 def examples(item: Any) -> list[str]:
