@@ -36,7 +36,7 @@ class Alerts(Construct):
     outage is one page. Until then `emails` and `subscribers` hear of every alarm.
 
     A fresh deploy notifies nobody. An HTTPS subscriber also hears when a page's alarm recovers,
-    which is how a pager resolves its incident.
+    which is how a pager resolves its incident. One `Alerts` takes 400 alarms.
 
     Args:
         scope: Where it is declared.
@@ -46,7 +46,8 @@ class Alerts(Construct):
             `UrlSubscription` for a pager.
         ticket_emails: Addresses that get tickets.
         ticket_subscribers: Others who get tickets, of the same kinds as `subscribers`.
-        topic: Your own topic for pages. By default there is a new one.
+        topic: Your own topic for pages. If it is defined in the app, its policy is extended to
+            admit CloudWatch. By default there is a new one.
         ticket_topic: Your own topic for tickets. By default there is a new one if tickets have
             subscribers.
         key: Encrypts the new topics. By default there is a new key.

@@ -48,7 +48,8 @@ class AsyncFunction(Construct):
         max_event_age: By default 1 hour.
         retry_attempts: After the first try.
         dead_letter_queue: The function's classic DLQ, or True for a new one. It gets the bare
-            event, without the response. By default the function's own, if it has one.
+            event, without the response. A durable function needs one, since it takes no
+            destination. By default the function's own, if it has one.
         encryption_key: For new queues. By default SQS's own. It is required if the function's
             events come from a source that has a customer managed key.
         removal_policy: For new queues.

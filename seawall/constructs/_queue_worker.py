@@ -39,11 +39,13 @@ class QueueWorker(Construct):
         scope: Where it is declared.
         id: Its id in that scope.
         function: A function, alias or version. The mapping and the alarms that page go in its
-            stack. Import one with its role, and set `visibility_timeout`.
+            stack. Import one with its role, and set `visibility_timeout`. An imported function gets
+            no environment variable, so `@sqs_handler` fails whole batches there.
         alerts: Where its alarms go. DeadLetters is a ticket, and the others are one page.
         queue: Yours gets a visibility timeout and a DLQ where it has none. An imported one is
             left as it is, and needs `dead_letter_queue`. By default there is a new queue.
-        dead_letter_queue: By default the queue's own, or else a new one that keeps 14 days.
+        dead_letter_queue: By default the queue's own, or else a new one that keeps 14 days. A new
+            one admits only `queue` if that has a name, and otherwise any queue.
         fifo: Whether the new queue is FIFO.
         encryption_key: For new queues. By default your queue's key, or else SQS's own.
         outage: How long the function may fail before anything is dead-lettered. By default

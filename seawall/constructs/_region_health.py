@@ -27,6 +27,14 @@ _Type = route53.HealthCheckType
 class Endpoint:
     """One region's side of a failover.
 
+    Route 53 evaluates an alarm's metric itself, without metric math, percentiles, M out of N or
+    periods under a minute. Count Route 53's own requests in the metric, so that it still has data
+    after the traffic has left.
+
+    Route 53 copies an alarm's settings only once. Its check is replaced when the alarm changes, or
+    when a load balancer or target group that it watches is replaced. After you replace any other
+    resource that the alarm watches, edit the alarm's description to renew the check.
+
     Args:
         load_balancer: It must be internet-facing, for Route 53's checkers to reach it.
         alarms: Each becomes a check, which fails while the alarm's metric breaches its threshold.

@@ -28,6 +28,9 @@ class Breaker:
     whose calls have just begun to fail. A process decides alone while the table does not answer,
     and when it wakes to find that the elected probe is overdue by a whole cool-down.
 
+    Making a shared breaker waits up to 0.5 seconds for its first read. A new or idle process lets
+    one call through before it has read the table, and its other calls wait for up to 3 seconds.
+
     Args:
         failures: The count in the rules above, whose other numbers grow with it. Default: 5, or
             none of those rules when `failure_rate` is given.

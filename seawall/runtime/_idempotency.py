@@ -73,7 +73,11 @@ def idempotent(
     Starlette, Flask and Powertools. A response is stored as its status, body and headers, cookies
     included. A function whose return annotation names anything else raises `TypeError` before it
     runs. If a result is over 350,000 bytes or turns out not to be storable, the first call gets
-    it, and later calls raise `ResultNotStoredError` without running.
+    it, and later calls raise `ResultNotStoredError` without running. A stored object whose
+    class has moved to another module is still found if the return annotation names the class.
+
+    A first call makes 2 requests to the table under `GLOBAL`, and 3 under a scope. A repeat
+    makes 1.
 
     If the table fails before the function, the call raises `IdempotencyStoreError`. If it fails
     afterwards, the result is returned, and the record is as after a crash. Do not use a global

@@ -153,7 +153,11 @@ def send(
     on_attempt: Callable[[SendResult], object] = lambda result: None,
     on_end: Callable[[SendResult], object] = lambda result: None,
 ) -> None:
-    """Attempt now, retry as the delivery says, and then take its failure routes."""
+    """Attempt now, retry as the delivery says, and then take its failure routes.
+
+    Only a transient failure is retried: a refused permission ends the delivery at once. Publish
+    the sender's metrics from `on_attempt` and `on_end`.
+    """
     clock, retry = simulation.clock, delivery.retry
     # A sender whose policy AWS does not publish is taken to keep trying for a day.
     attempts, max_age = retry.attempts or math.inf, retry.max_age or limits.DAY

@@ -17,7 +17,14 @@ _PACKAGE = "seawall.simulation.simulators"
 
 
 class Simulator:
-    """Plays one service. It is made when first needed, and imports neither moto nor boto3."""
+    """Plays one service. It is made when first needed, and imports neither moto nor boto3.
+
+    Subclass it directly. Keep `__init__` cheap, since each trial makes a new simulation. Set a
+    timer only when something will change, so that quiet days cost nothing.
+
+    Publish an event with `simulation.metrics.put`, and a level such as a depth with `gauge`. An
+    alarm on a metric that `namespace` and `metrics` do not list stays silent.
+    """
 
     types: ClassVar[tuple[str, ...]] = ()
     """The resource types that it plays."""
@@ -55,7 +62,10 @@ class Simulator:
         return None
 
     def receive(self, delivery: Delivery, item: WorkItem) -> None:
-        """Take work that has passed every check."""
+        """Take work that has passed every check.
+
+        Call `dispatch.check_carried`, so that work never ends in a delivery that is not played.
+        """
         raise NotImplementedError
 
     # As the carrier of a delivery

@@ -56,6 +56,10 @@ class Drill:
     It is a context manager, and the `drill` fixture is one that has been entered. Inside it boto3
     reaches moto, and time moves only in `run` and when something sleeps.
 
+    Work that is ready at the same time runs in different execution environments. A queue uses up
+    to its mapping's `MaximumConcurrency`, or else 5. A stream uses one for each shard, times its
+    `ParallelizationFactor`. Asynchronous events use up to 10.
+
     Args:
         assembly: A cloud assembly such as `cdk.out`, or a SAM or CloudFormation template.
         stacks: Patterns for the names of the stacks to deploy. Those that they depend on come too.
@@ -67,15 +71,17 @@ class Drill:
     Attributes:
         alarms: `.state(name)` gives an alarm's state, and `.history` every change of state.
         denied: Everything that a policy refused, in words.
-        dns: `.resolve(name)` gives the load balancer that Route 53 answers with,
-            `.traffic(url, per_minute)` sends requests, and `.moves` lists each failover.
+        dns: `.resolve(name)` gives the load balancer that Route 53 answers with, and `.moves` lists
+            each failover. `.traffic(url, per_minute)` sends steady requests, and returns a growing
+            list of them, each with `.at`, `.region` and `.status`.
         events: The entries that were put on event buses.
         metrics: `.points(name, **dimensions)` gives a metric's times and values.
         notifications: Everything that SNS delivered, each with `.topic`, `.endpoint` and
             `.message`. Email, SMS, HTTP and chat messages are recorded, and never sent.
         outputs: The stacks' outputs, by stack and name.
         region: boto3's default region, which is that of the stack deployed last.
-        resources: `.one(type, name)` and `.of(type, **properties)` find deployed resources.
+        resources: `.one(type, name)` and `.of(type, **properties)` find deployed resources, each
+            with `.name`, `.arn`, `.region` and `.properties`.
         unmodelled: What would act on AWS and does not act here, with the reason.
         web: `.fail`, `.slow`, `.empty`, `.cut_off`, `.recover` and `.serve` say how the targets
             behind a region's load balancers answer.
@@ -247,7 +253,8 @@ class Drill:
         """The calls that handlers have made so far, and that `seawall drill` does not infer.
 
         There is one for each `.caller` and `.target`, with the first `.action`. Add the target to
-        the caller's `Metadata.seawall.calls`, and `seawall drill` follows it too.
+        the caller's `Metadata.seawall.calls`, and `seawall drill` follows it too. A target outside
+        the templates goes by its ARN, which has the drill's account, so write your own there.
         """
         return self._inference.missed(self._simulation)
 
@@ -395,7 +402,7 @@ class Drill:
             seconds: How long.
             minutes: How long, in addition.
             until: Stop as soon as this returns something true, and fail if it never does. With
-                None, all of the time passes.
+                None, all of the time passes, and a handler that is still running is not waited for.
         """
         if until is not None and not callable(until):
             raise DrillError(f"`until` takes a function, and got {until!r}. Leave out the ().")

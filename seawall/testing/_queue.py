@@ -20,7 +20,10 @@ class DeployedQueue(SimulatedQueue):
 
     @property
     def bodies(self) -> list[str]:
-        """Every message in the queue, in flight or not. Looking does not count as a receive."""
+        """Every message in the queue, in flight or not. Looking does not count as a receive.
+
+        It copies every message, so it is slow as the `until` of a large backlog.
+        """
         return [message.body for message in self.messages.values()]
 
     def send(self, body: object, *, group: str = "drill", **parameters: Any) -> None:

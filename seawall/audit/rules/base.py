@@ -19,7 +19,10 @@ class Violation(NamedTuple):
     message: str
     """What is wrong, and what will happen in an outage."""
     about: object
-    """Tells apart one rule's faults on one resource. Baselines store it, so keep it stable."""
+    """Tells apart one rule's faults on one resource. Baselines store it, so keep it stable.
+
+    To pick one resource of several, pick by logical id, so that reordered keys change nothing.
+    """
     fix: Fix
 
 

@@ -30,6 +30,9 @@ class Bundle(s3_assets.Asset):
     Where `python3.13` is on the PATH the zip also holds bytecode, which halves a cold import. The
     hash leaves bytecode out, so of two zips with one hash, the first to be published is used.
 
+    The first synth needs the package index. Later ones use `~/.cache/seawall` until a requirements
+    file changes.
+
     Args:
         scope: The construct's parent.
         id: The construct's id.

@@ -36,13 +36,15 @@ class MeshEndpoint:
     Args:
         name: The host name that callers use.
         port: Where the container listens, and callers connect. Default: 8080.
-        app_protocol: HTTP/1.0 is not supported. Default: "http".
+        app_protocol: HTTP/1.0 is not supported. ECS cannot change the protocol of a deployed
+            service. Default: "http".
         per_request_timeout: For a whole response. Zero turns it off. Default: 15 s.
         idle_timeout: Zero turns it off. Default: 5 minutes (TCP: 1 hour), or
             `per_request_timeout` if that is longer.
         max_errors: The 5xx answers a minute that raise an alarm. Default: no fixed number, but
             one call in twenty.
-        max_latency: The average response time that raises an alarm. Default: half of
+        max_latency: The average response time that raises an alarm. If it is far below the
+            timeout, one slow call in a quiet minute can reach it. Default: half of
             `per_request_timeout`.
 
     Example:

@@ -36,9 +36,10 @@ class MeshService(Construct):
         alerts: Where the alarms go.
         namespace: Default: the cluster's default Cloud Map namespace.
         endpoint: Where other services call this one. Default: none, so it only calls.
-        calls: The services that it calls. They admit it, and are deployed before it.
-            Default: none.
-        cpu: Default: 512, of which AWS advises leaving 256 to the proxy.
+        calls: The services that it calls, in any stack. They admit it and are deployed before it,
+            and a change to their endpoints redeploys it. Default: none.
+        cpu: Default: 512, of which AWS advises leaving 256 to the proxy. Above 500 requests a
+            second, it advises 512 for the proxy.
         memory_limit_mib: Default: 1,024, of which the proxy needs at least 64.
         cpu_architecture: The image's. Default: X86_64.
         desired_count: Default: 2. `service.auto_scale_task_count` takes its place.
@@ -48,6 +49,14 @@ class MeshService(Construct):
         access_logs: Whether the proxy logs each request. Default: False.
         removal_policy: For the log group, which keeps a month. Default: RETAIN.
         **options: Any other option of `add_container`, such as `command` or `secrets`.
+
+    Attributes:
+        service: The Fargate service.
+        task_definition: Takes further containers, and has the task's role.
+        container: Your container.
+        security_group: Admits only the services that list this one in `calls`.
+        log_group: Holds the `app/` and `proxy/` log streams.
+        alarms: By the names of their runbook entries.
 
     Example:
         inventory = MeshService(

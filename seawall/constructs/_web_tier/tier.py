@@ -30,7 +30,8 @@ _OVERLOAD = 1.5  # times the scaling target
 class WebTier(Construct):
     """A public load balancer, an Auto Scaling group that runs your service, and alarms.
 
-    Zonal shift is turned on for the load balancer and the group.
+    The group scales on `requests_per_target` and on 50% CPU. A new instance launches before the one
+    that it replaces ends. Zonal shift is turned on for the load balancer and the group.
 
     Args:
         scope: The construct's parent.
@@ -59,6 +60,15 @@ class WebTier(Construct):
         deletion_protection: For the load balancer. Default: False.
         removal_policy: For the service's logs. With DESTROY, a first deploy that rolls back
             deletes the log that says why. Default: RETAIN.
+
+    Attributes:
+        load_balancer: Pass it to an `Endpoint` for failover.
+        target_group: Holds the instances.
+        auto_scaling_group: Runs the instances.
+        role: The instances' role. Grant it what the service needs.
+        log_group: Holds the service's output and the boot logs. A boot that fails leaves its last
+            lines in the stream `failed-boot/HOST`.
+        alarms: By the names of their runbook entries.
 
     Example:
         web = WebTier(stack, "Web", service=service, alerts=alerts, readiness_path="/ready")
