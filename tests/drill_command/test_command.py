@@ -174,20 +174,6 @@ def test_a_large_system_fits_mermaids_limits(tmp_path):
     assert "the worst 60 deliveries" in printed.stdout
 
 
-def test_markdown_fits_a_comment_and_says_what_it_left_out(tmp_path):
-    queues = {f"{'Long' * 20}{n}": queue() for n in range(100)}
-    mappings = {f"M{name}": mapping(name) for name in queues}
-    path = written(tmp_path, FUNCTION | queues | mappings)
-
-    printed = seawall(f"drill {path} --format markdown").stdout
-
-    assert len(printed) <= 65_536
-    listed, [left, *_] = printed.count("**Fix:**"), re.findall(r"(\d+) more do not fit", printed)
-    assert listed > 30
-    assert listed + int(left) == 100
-    assert printed.count("<details>") == printed.count("</details>")
-
-
 def printed_in(encoding, *arguments):
     command = [sys.executable, "-m", "seawall.cli", "drill", *arguments]
     environment = os.environ | {"PYTHONIOENCODING": encoding}

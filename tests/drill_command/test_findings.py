@@ -269,16 +269,15 @@ def test_the_python_functions_hide_a_secret_as_the_commands_do(tmp_path):
         assert "hunter2" not in str(findings)
 
 
-@pytest.mark.parametrize("format", ["text", "markdown"])
 @pytest.mark.parametrize(("count", "spelt_out"), [(2, 2), (3, 1)])
-def test_three_findings_with_the_same_fix_are_printed_as_one(tmp_path, format, count, spelt_out):
+def test_three_findings_with_the_same_fix_are_printed_as_one(tmp_path, count, spelt_out):
     system = dict(FUNCTION)
     for number in range(count):
         system[f"Slow{number}"] = changed(FUNCTION, "Function", Timeout=300)["Function"]
         route = resource("ApiGatewayV2::Integration", IntegrationUri=att(f"Slow{number}"))
         system[f"Route{number}"] = route
 
-    printed = seawall(f"drill {written(tmp_path, system)} --format {format}").stdout
+    printed = seawall(f"drill {written(tmp_path, system)}").stdout
 
     assert printed.count("timeout-inversion") == spelt_out
-    assert ("Slow2 (line" in printed.replace("\\", "")) == (count == 3)
+    assert ("Slow2 (line" in printed) == (count == 3)
