@@ -15,7 +15,8 @@ _LONGEST_FRAME = 1000
 _LONGEST_ANALYTICS = 2**20
 _DEEPEST_STACK = 20
 # What ends a unique id, a singleton function's id or an asset's. A date is the user's own.
-_HASH = r"(?:[0-9a-f]{64}|[0-9a-fA-F]{32}|(?!20\d\d[01]\d[0-3]\d)[0-9A-F]{8})(?![^\W_])"
+# An id that holds another construct's unique id, as a subscription's does, ends in two hashes.
+_HASH = r"(?:[0-9a-f]{64}|[0-9a-fA-F]{32}|(?:(?!20\d\d[01]\d[0-3]\d)[0-9A-F]{8}){1,2})(?![^\W_])"
 
 
 @dataclass

@@ -58,7 +58,8 @@ class Origin:
         if self.construct_path:
             endpoint = as_text(dig(self.written, "Properties", "Endpoint"))
             return cdk.stack_and_name(self.construct_path, self.id, endpoint)
-        return "", cdk.without_hash(self.id) if self._is_cdk else self.id
+        is_hashed = self._is_cdk or self._template.has_hashed_ids
+        return "", cdk.without_hash(self.id) if is_hashed else self.id
 
     @property
     def source_line(self) -> tuple[Path, int] | None:

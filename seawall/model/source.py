@@ -16,6 +16,7 @@ MAX_RESOURCES = 20_000
 NESTED_STACK = "AWS::CloudFormation::Stack"
 DEPLOYED = "stack:"
 
+_FEWEST_HASHED = 3
 _UNDERSTOOD_TRANSFORMS = ("AWS::Serverless-", "AWS::LanguageExtensions", "AWS::SecretsManager-")
 
 
@@ -85,6 +86,12 @@ class Template:
     def is_synthesized(self) -> bool:
         """Whether it has the parameter or the resource that CDK adds to a stack."""
         return "BootstrapVersion" in self.section("Parameters") or "CDKMetadata" in self.written
+
+    @cached_property
+    def has_hashed_ids(self) -> bool:
+        """Whether CDK made most of its logical ids, as in a snapshot with no metadata."""
+        hashed = sum(cdk.without_hash(logical_id) != logical_id for logical_id in self.written)
+        return hashed >= _FEWEST_HASHED and hashed > len(self.written) / 2
 
     @cached_property
     def imports(self) -> list[Value]:
