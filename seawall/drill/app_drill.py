@@ -12,6 +12,7 @@ from seawall.drill.placeholders import Placeholders
 from seawall.drill.results import Result
 from seawall.drill.runner import DeliveryDrills
 from seawall.drill.settings import Settings
+from seawall.drill.timeline_edits import end_timeline
 from seawall.model.app import Resource
 from seawall.model.source import StackSource
 from seawall.services.core.delivery import Delivery
@@ -51,7 +52,7 @@ class AppDrill:
         """Make the results so far, and all later ones, those of this load."""
         self.load = load
         for delivery, results in self._results.items():
-            self._results[delivery] = load.results(delivery, results)
+            self._keep(delivery, load.results(delivery, results))
 
     def covers(self, resource: Resource) -> bool:
         """Whether its file is not excluded."""
@@ -71,8 +72,13 @@ class AppDrill:
                 results = as_cut_off(results, cut, self.drills)
             if self.load:
                 results = self.load.results(delivery, results)
-            self._results[delivery] = results
+            self._keep(delivery, results)
         return self._results[delivery]
+
+    def _keep(self, delivery: Delivery, results: list[Result]) -> None:
+        for result in results:
+            end_timeline(result)
+        self._results[delivery] = results
 
     def _drills_of(self, deployment: Placeholders) -> DeliveryDrills:
         settings = self.settings

@@ -12,6 +12,7 @@ from seawall.drill.parts import end_of, names_of
 from seawall.drill.results import SCENARIOS, Outcome, Result
 from seawall.drill.runner import DeliveryDrills
 from seawall.drill.settings import LONGEST_TIME
+from seawall.drill.timeline_edits import with_nothing_down
 from seawall.drill.trial import Outage
 from seawall.model.app import App, derived
 from seawall.services.calls.call import Call
@@ -84,6 +85,7 @@ def as_cut_off(results: list[Result], cut: Cut, drills: DeliveryDrills) -> list[
             scenario=scenario,
             reason=f"{lead} {played.reason}",
             moved_after_seconds=None,
+            timeline=with_nothing_down(played.timeline),
             causes=[cut.verdict],
             findings=[],
             is_cut_off=True,

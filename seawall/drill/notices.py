@@ -2,8 +2,9 @@
 
 from seawall.drill.results import Notice
 from seawall.model.app import Resource
-from seawall.model.values import shown
+from seawall.model.values import is_unknown, service_of
 from seawall.services.cloudwatch.audience import is_unread_queue
+from seawall.simulation.names import outside_name
 from seawall.simulation.simulation import Simulation
 from seawall.simulation.simulators.cloudwatch.alarms import Alarms
 from seawall.simulation.work import Notification
@@ -28,9 +29,19 @@ def first_notices(simulation: Simulation, since: float, alarms: list[Resource]) 
         is_raised = alarm_id and alert.alarm["NewStateValue"] == "ALARM"
         is_news = alert.at >= since and (is_failed_work or is_raised)
         if is_news and not _unread_queue(simulation, alert):
-            notice = Notice(alert.at - since, alarm_id, shown(alert.subscriber))
+            notice = Notice(alert.at - since, alarm_id, _subscriber(simulation, alert))
             first.setdefault((alarm_id, alert.endpoint), notice)
     return list(first.values())
+
+
+def _subscriber(simulation: Simulation, alert: Notification) -> str:
+    """Its name as a part of the system has it, unless it is an ARN that the templates spell out."""
+    name, app = alert.subscriber, simulation.app
+    if resource := simulation.resources.by_arn(name):
+        return str(resource)
+    if service_of(name) and is_unknown(name):
+        name = outside_name(name, app)
+    return app.shown(name)
 
 
 def unread_queues(simulation: Simulation, alarm: Resource) -> list[Resource]:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection
 
 from seawall.drill.notices import first_notices, raised_alarms
-from seawall.drill.results import Notice, TimelineEntry
+from seawall.drill.results import Notice
 from seawall.drill.trial import Outage, Piece, Poison, Trial
 from seawall.model.app import Resource
 from seawall.model.identity import QUEUE
@@ -42,6 +42,8 @@ class Player:
         """For each of the load's pieces, in order: everything but its failed attempts."""
         self.failures: list[WorkEvent] = []
         """The failed attempts at the first piece."""
+        self.called_for = 0.0
+        """How long the load was sent again and again."""
         self._ignored_alarms = ignored_alarms
         self._bad_ids: set[int] = set()
         self._event_count = 0
@@ -65,6 +67,7 @@ class Player:
             self._send(piece, is_followed=True)
         if self.trial.load.calls_for:
             self._keep_calling()
+            self.called_for = simulation.clock.now - self.began
         if not simulation.settle():
             raise NotModelledError("The work was still moving after 40 days.")
 
@@ -79,27 +82,22 @@ class Player:
     def _set_fault(self) -> None:
         simulation = self.simulation
         simulation.fault, simulation.fault_changes_at = self._failing, math.inf
+        simulation.note("the trial begins")  # so that no entry is shared with the time before
         fault = self.trial.fault
         if isinstance(fault, Outage) and fault.culprits:
             simulation.are_targets_gone = not fault.is_running
         match fault:
-            case None:
-                simulation.note("one piece of work is sent, with nothing broken")
-            case Poison(is_too_large=True):
-                simulation.note("a record too large for the target is sent, with others behind it")
-            case Poison():
-                simulation.note("one bad piece of work is sent, with good ones behind it")
             case Outage(end=end, region=Place() as region):
                 take_down(simulation, region, end)
             case Outage(start=0, end=end):
-                self._go_down(end, "the target goes down, and one piece of work is sent")
+                self._go_down(end)
             case Outage(start=start, end=end):
                 simulation.fault_changes_at = self.began + start
-                simulation.later(start, lambda: self._go_down(end, "the target goes down"))
+                simulation.later(start, lambda: self._go_down(end))
 
-    def _go_down(self, end: float, note: str) -> None:
+    def _go_down(self, end: float) -> None:
         simulation, recovery = self.simulation, self.began + end
-        simulation.note(note)
+        simulation.note("the target goes down")
         simulation.fault_changes_at = recovery
         simulation.tasks.timer(lambda: simulation.note("the target recovers")).set(recovery)
 
@@ -195,15 +193,6 @@ class Player:
     @property
     def notices(self) -> list[Notice]:
         return first_notices(self.simulation, self.began, self.alarms)
-
-    @property
-    def timeline(self) -> list[TimelineEntry]:
-        timeline = []
-        for entry in self.simulation.timeline.entries:
-            first, last = entry.times[0] - self.began, entry.times[-1] - self.began
-            if first >= 0:
-                timeline.append(TimelineEntry(first, entry.source, entry.text, last))
-        return timeline
 
 
 def _values(calls: WatchedAttempt) -> list[tuple[object, float]]:

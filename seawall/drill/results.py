@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
+from typing import Literal
 
 from seawall.audit.engine import Verdict
 from seawall.audit.findings import Finding, Severity
@@ -86,15 +87,20 @@ class Hop:
     is_inferred: bool = False
 
 
+EntryKind = Literal["down", "up", "sent", "failure", "event", "alarm", "told", "end"]
+
+
 @dataclass(frozen=True)
 class TimelineEntry:
     """One thing that happened, once or repeatedly. Times are seconds since the work was sent.
 
     Args:
         at: When it first happened.
-        source: The name of the resource that acted, or "drill".
-        text: What happened.
+        source: The name of the resource that acted, or words such as "The drill" and "The work".
+        text: What it did. This follows `source` to make a sentence.
         until: When it last happened.
+        kind: "down" and "up" for the start and the end of the outage, "sent" for the work that is
+            put in, "failure", "alarm", "told" for a notice, "end" for the outcome, or "event".
 
     Example:
         for entry in result.timeline:
@@ -105,6 +111,7 @@ class TimelineEntry:
     source: str
     text: str
     until: float
+    kind: EntryKind = "event"
 
 
 @dataclass(frozen=True)
@@ -114,7 +121,8 @@ class Notice:
     Args:
         after_seconds: When it arrived.
         alarm: The alarm's logical id. None if the failed work itself was sent.
-        subscriber: An address, or the ARN of a function or a topic.
+        subscriber: An address, a webhook's host, or the name of a function, a queue or a topic.
+            One outside the templates has its ARN, if they state the whole of that.
 
     Example:
         assert "oncall@example.com" in [notice.subscriber for notice in result.notices]

@@ -14,6 +14,8 @@ from seawall.drill.parts import target_of
 from seawall.drill.player import Player
 from seawall.drill.results import SCENARIOS, Outcome, Result, Scenario
 from seawall.drill.silence import causes_of_silence, may_have_told
+from seawall.drill.timeline_edits import without
+from seawall.drill.timelines import timeline_of
 from seawall.drill.trial import Load, Outage, Trial
 from seawall.model.app import App, Resource
 from seawall.services.cloudwatch.alarms import ALARM_TYPES, metrics
@@ -92,7 +94,7 @@ class DeliveryDrills:
             Scenario.OUTAGE,
             Outcome.REFUSED,
             reason="",
-            timeline=player.timeline,
+            timeline=timeline_of(player, player.notices, 0),
             alarms=player.alarms,
             notices=player.notices,
             told_within=self._told_within,
@@ -107,7 +109,8 @@ class DeliveryDrills:
         if healthy.outcome is Outcome.UNTESTED:
             return [Result(scenario, Outcome.UNTESTED, healthy.reason) for scenario in SCENARIOS]
         if healthy.outcome is Outcome.DELIVERED:
-            healthy.notices = []
+            healthy.notices = []  # An alarm may go off because the drill sends so little.
+            healthy.timeline = without(healthy.timeline, "alarm", "told", "failure")
             if route[-1].is_enabled is False:  # a schedule, which loses nothing while it is off
                 self._unmodelled[route[-1].owner.origin.name] = (
                     "disabled, and played as if it were on"
@@ -156,11 +159,12 @@ class DeliveryDrills:
         if player.notices and not result.notices:
             result.reason += " Someone is told only if the runs keep failing."
         result.alarms, result.notices, result.causes = player.alarms, player.notices, []
+        result.timeline = timeline_of(player, player.notices, result.ended_after_seconds or 0)
         result.causes = causes_of_silence(player, result)
 
     def _result(self, scenario: Scenario, player: Player, route: Route) -> Result:
         verdict = verdict_of(player)
-        fate = verdict.fate
+        fate, notices = verdict.fate, player.notices
         result = Result(
             scenario=scenario,
             outcome=fate.outcome,
@@ -168,9 +172,9 @@ class DeliveryDrills:
             held_in=target_of(fate.route) if fate.route and fate.outcome is Outcome.HELD else None,
             ended_after_seconds=verdict.ended_after_seconds,
             moved_after_seconds=verdict.move.seconds if verdict.move else None,
-            timeline=player.timeline,
+            timeline=timeline_of(player, notices, verdict.ended_after_seconds or 0),
             alarms=player.alarms,
-            notices=player.notices,
+            notices=notices,
             route=route,
             told_within=self._told_within,
             is_only_logs=route[-1].carries_logs,

@@ -218,7 +218,8 @@ def give_up(
     report = partial(simulation.report, delivery=delivery, work=work, cause=cause)
     routes = delivery.on_failure if routes is None else routes
     if not routes:
-        report(Step.DROPPED, reason=f"{reason}, and has no failure route")
+        lack = "there is no failure route" if cause else "has no failure route"
+        report(Step.DROPPED, reason=f"{reason}, and {lack}")
         return []
     if work.diversions >= _MOST_DIVERSIONS:
         raise NotModelledError(

@@ -3,6 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+FAULT_NAME = "DrillFault"
+"""The error of a function that a drill makes fail."""
+
 _raised: list[list["NotModelledError"]] = []  # within each `never_swallowed` block
 
 

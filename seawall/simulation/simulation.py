@@ -222,12 +222,12 @@ class Simulation:
 
     # The timeline
 
-    def record(self, source: Resource | str, text: str) -> None:
-        self.timeline.add(self.clock.now, str(source), self.app.shown(text))
+    def record(self, source: Resource | str, text: str, *, is_problem: bool = False) -> None:
+        self.timeline.add(self.clock.now, source, self.app.shown(text), is_problem=is_problem)
 
     def warn(self, source: Resource | str, text: str) -> None:
         """Record something that may be why a test fails."""
-        self.record(source, text)
+        self.record(source, text, is_problem=True)
         self.problems[f"{source}: {text}"] = None
 
     def note(self, text: str) -> None:

@@ -4,6 +4,7 @@ import bisect
 from dataclasses import dataclass, field
 
 from seawall.durations import duration
+from seawall.model.app import Resource
 from seawall.text import printable
 
 
@@ -17,6 +18,9 @@ class Entry:
     source: str
     text: str
     times: list[float] = field(default_factory=list)
+    resource: Resource | None = None
+    """What `source` is the name of, if that is a resource."""
+    is_problem: bool = False
 
 
 class Timeline:
@@ -27,11 +31,21 @@ class Timeline:
         self._recent: dict[tuple[str, str], Entry] = {}
         self._verdict = ""
 
-    def add(self, at: float, source: str, text: str) -> None:
-        if (source, text) not in self._recent:
-            self._recent[source, text] = Entry(source, text)
-            self.entries.append(self._recent[source, text])
-        bisect.insort(self._recent[source, text].times, at)  # Tasks may run on their own time.
+    def add(
+        self, at: float, source: Resource | str, text: str, *, is_problem: bool = False
+    ) -> None:
+        name = str(source)
+        if (name, text) not in self._recent:
+            resource = None if isinstance(source, str) else source
+            self._recent[name, text] = Entry(name, text, [], resource, is_problem)
+            self.entries.append(self._recent[name, text])
+        bisect.insort(self._recent[name, text].times, at)  # Tasks may run on their own time.
+
+    def prolong(self, before: float, last: float, seconds: float) -> None:
+        """Take what happened in both of the attempts at these times as going on for longer."""
+        for entry in self._recent.values():
+            if len(entry.times) > 1 and entry.times[-2] >= before and entry.times[-1] >= last:
+                entry.times.append(entry.times[-1] + seconds)
 
     def note(self, at: float, text: str) -> None:
         self._recent.clear()

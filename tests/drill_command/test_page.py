@@ -65,11 +65,11 @@ def test_the_map_leads_to_each_timeline(page):
     labels[1].click()
     article = browser.find_element(By.CSS_SELECTOR, "article:target")
     assert article.find_element(By.TAG_NAME, "h3").text == "Queue → Function"
-    assert "is told" not in article.text
+    assert "notified" not in article.text
     article.find_elements(By.TAG_NAME, "summary")[2].click()
     steps = [each.text for each in article.find_elements(By.CSS_SELECTOR, "[open] li")]
     assert any(step.startswith("2m 30s") and "to its DLQ" in step for step in steps)
-    assert any("ops@example.com is told" in step for step in steps)
+    assert any("notified ops@example.com" in step for step in steps)
 
 
 def test_a_name_stays_text_and_nothing_is_fetched(page):

@@ -197,7 +197,7 @@ def test_a_tables_changes_pass_the_filter_in_order(app, deploy):
         table.put_item(TableName="rows", Item=key | {"value": {"B": value}})
     table.delete_item(TableName="rows", Key=key)
     drill.run(1)
-    assert "its filters skipped a record" in str(drill.timeline)
+    assert "filtered out a record" in str(drill.timeline)
     [modified, removed] = drill.function().invocations[0].event["Records"]
     assert (modified["dynamodb"]["NewImage"]["value"], removed["eventName"]) == (
         {"B": "Mg=="},

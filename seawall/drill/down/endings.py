@@ -12,6 +12,7 @@ from seawall.drill.app_drill import AppDrill
 from seawall.drill.down.region import without_lost_alarms
 from seawall.drill.parts import end_of, name_of_address, target_of
 from seawall.drill.results import Outcome, Result, Scenario
+from seawall.drill.timeline_edits import blamed_on
 from seawall.drill.trial import Outage, Targets
 from seawall.durations import duration
 from seawall.model.app import Resource
@@ -56,8 +57,10 @@ class Endings:
             reason = f"{lead} It runs as a job, whose failure no DLQ sees and no drill plays."
             return untested(delivery.owner, reason, "job")
         plain = self._drill.results(delivery) if self._drill.has(delivery) else []
+        culprit = name_of_address(failure.downtime.culprit, delivery.owner)
         if plain and _decides(plain):
-            return replace(plain[1], reason=f"{lead} {plain[1].reason}")
+            timeline = blamed_on(culprit, plain[1].timeline)
+            return replace(plain[1], reason=f"{lead} {plain[1].reason}", timeline=timeline)
 
         outage = self._outage(delivery, failure)
         result = self._drill.drills.result_under(outage, route)
@@ -70,6 +73,8 @@ class Endings:
             result = self._drill.load.in_outage(route, result, outage.end, failure.is_running)
         if self._region:
             result.causes = without_lost_alarms(result.causes, self._region, delivery)
+        else:
+            result.timeline = blamed_on(culprit, result.timeline)
         return replace(result, reason=f"{lead} {result.reason}")
 
     def _outage(self, delivery: Delivery, failure: Failure) -> Outage:

@@ -9,6 +9,7 @@ from seawall.audit.rules.drilled import REGION_TELLS_NOBODY, RUN_NOT_REPEATED
 from seawall.drill.app_drill import AppDrill
 from seawall.drill.results import Outcome, Result
 from seawall.drill.silence import SILENCE_RULES
+from seawall.drill.timeline_edits import without
 from seawall.drill.trial import Outage
 from seawall.model.app import App, Resource
 from seawall.services.cloudwatch.alarms import metrics
@@ -38,6 +39,7 @@ def refused_by_region(
     if told:
         first = min(told, key=lambda other: other.notices[0].after_seconds)
         result.alarms, result.notices = first.alarms, first.notices
+        result.timeline = without(first.timeline, "sent", "end")
     if result.is_bad or result.is_unknown:
         result.causes = [_why_silent(drill.app, region, entry.source or entry.owner)]
     return result

@@ -18,8 +18,16 @@ from seawall.drill.parts import (
     source_of,
     target_of,
 )
-from seawall.drill.results import DrilledDelivery, Outcome, Result, Scenario
+from seawall.drill.results import (
+    DrilledDelivery,
+    EntryKind,
+    Outcome,
+    Result,
+    Scenario,
+    TimelineEntry,
+)
 from seawall.drill.runner import harm_order
+from seawall.drill.timeline_edits import end_timeline, outage_of
 from seawall.model.app import Resource
 from seawall.model.identity import RULE
 from seawall.services.core.delivery import Delivery
@@ -73,6 +81,7 @@ class DownDrill:
         has_none_waiting = result.backlog is None and result.outcome is not Outcome.UNTESTED
         if load and has_none_waiting and any(map(load.reaches, entry.deliveries)):
             result.backlog, result.drained_after_seconds = 0, 0
+        end_timeline(result)
         first, origin = entry.first, entry.first.owner.origin
         ends = source_of(first), target_of(last)
         where = origin.file, origin.line
@@ -124,7 +133,8 @@ class DownDrill:
     def _closed_result(self, entry: EntryPoint, downtime: Downtime) -> Result:
         owner = entry.first.owner
         culprit = downtime.culprit if isinstance(downtime.culprit, Resource) else owner
-        lead = f"{name_of_address(downtime.culprit, owner)} {downtime.why}"
+        name = name_of_address(downtime.culprit, owner)
+        lead = f"{name} {downtime.why}"
         if not downtime.is_certain:
             reason = f"Cannot tell whether work gets in: {lead}."
             result = untested(culprit, reason, downtime.settled_by, downtime.settled_by)
@@ -133,6 +143,7 @@ class DownDrill:
             result = untested(culprit, reason, "down")
         else:
             result = Result(Scenario.OUTAGE, Outcome.REFUSED, "Whoever sends to it gets an error.")
+            result.timeline = outage_of(name, min(downtime.seconds, self._drill.settings.outage))
             if downtime.seconds < self._drill.settings.outage:
                 result = served_again(result, downtime.seconds)
             else:
@@ -177,6 +188,7 @@ class DownDrill:
             Outcome.DELIVERED,
             self._drill.app.shown(sentences),
             moved_after_seconds=max(impact.errors_for for impact in impacts) or None,
+            timeline=[_impact_entry(impact) for impact in impacts],
             path=hops_along((entry.first,)),
         )
 
@@ -187,6 +199,12 @@ class DownDrill:
         resources = dict.fromkeys(part for part in parts if isinstance(part, Resource))
         impacts = [self._impacts[part] for part in resources if part in self._impacts]
         return [impact for impact in impacts if impact.errors_for < math.inf]
+
+
+def _impact_entry(impact: Impact) -> TimelineEntry:
+    text = impact.resource.stack.app.shown(impact.why)
+    kind: EntryKind = "failure" if impact.errors_for else "event"
+    return TimelineEntry(0, str(impact.resource), text, impact.errors_for, kind)
 
 
 def _harm_then_backlog(ending: _Ending) -> tuple[object, ...]:

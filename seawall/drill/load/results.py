@@ -15,6 +15,7 @@ from seawall.drill.placeholders import Placeholders
 from seawall.drill.results import Outcome, Result, Scenario
 from seawall.drill.runner import DeliveryDrills
 from seawall.drill.settings import LONGEST_TIME, Settings
+from seawall.drill.timeline_edits import with_nothing_down, without
 from seawall.drill.trial import Outage
 from seawall.model.app import Resource
 from seawall.services.awslambda.asynchronous import async_queue
@@ -122,6 +123,8 @@ class LoadDrill:
 
     def _ended_as(self, outcome: Outcome, result: Result, strain: Strain, route: Route) -> Result:
         result = replace(result, outcome=outcome, held_in=None, ended_after_seconds=None)
+        # The one piece that was played fared better than the load does.
+        result.timeline = without(result.timeline, "sent", "event", "end")
         if outcome is not Outcome.HELD:
             result.may_have_told = bool(doubts.alarm_that_may_tell(strain))
             return result
@@ -133,7 +136,8 @@ class LoadDrill:
         life = min(strain.retries.gives_up_at, strain.retries.kept_for)
         targets = frozenset([route[-1].target or route[-1]])
         longer = self._drills.result_under(Outage(targets, 0, min(2 * life, LONGEST_TIME)), route)
-        return replace(result, alarms=longer.alarms, notices=longer.notices)
+        # Its times are those of another outage, so there is no timeline to show.
+        return replace(result, alarms=longer.alarms, notices=longer.notices, timeline=[])
 
     def _overloaded(self, healthy: Result, strain: Strain) -> Result:
         assert strain.overload
@@ -153,6 +157,7 @@ class LoadDrill:
             return [self._in_doubt(result, fault) for result in plain]
         reason = self._shown(f"Every invocation of {function} times out. {poison.reason}")
         failed = replace(poison, reason=reason, is_cut_off=True)
+        failed.timeline = with_nothing_down(poison.timeline)
         results = [
             replace(failed, scenario=result.scenario, causes=[fault], findings=[])
             for result in plain

@@ -29,10 +29,10 @@ class Distributions(Simulator):
         simulation, distribution = self._simulation, delivery.owner
         status, cause = self._ask_the_origin(delivery, work)
         if status and (secondary := _secondary(delivery, status)):
-            simulation.record(distribution, f"fails over to {secondary}")
+            simulation.record(distribution, f"failed over to {secondary}")
             status, cause = "", f"{distribution} failed over to the origin {secondary}"
         if status:
-            simulation.record(distribution, f"answers {status}")
+            simulation.record(distribution, f"answered {status}", is_problem=True)
             cause = f"{distribution} answers {status}: {cause}"
         simulation.report(Step.REFUSED if status else Step.SUCCEEDED, delivery, work, cause)
         rates = {

@@ -155,7 +155,7 @@ class _Buffer:
         reason = f"in {delivery.source or self._stream} after {duration(self._retention)}"
         while self._records and self._next_expiry() <= self._clock.now:
             work = self._records.pop(0).work
-            simulation.warn(self._stream, f"records expired {reason}")
+            simulation.warn(self._stream, f"let records expire {reason}")
             simulation.report(Step.EXPIRED, delivery, work, reason, delivery.source)
 
     def _next_expiry(self) -> float:

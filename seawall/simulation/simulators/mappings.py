@@ -69,7 +69,8 @@ class _FunctionConsumer(BatchConsumer):
             returned = joined(record.work for record in records if record.id in failed)
             reason = f"{function.resource} reports it as failed"
             simulation.report(Step.FAILED, delivery, returned, reason)
-        simulation.record(function.resource, self._summary(len(failed), len(ids)))
+        summary = self._summary(len(failed), len(ids))
+        simulation.record(function.resource, summary, is_problem=bool(failed))
         self.count(InvokedEventCount=len(ids), FailedInvokeEventCount=len(failed))
         return BatchResult(failed, is_partial=True, invocation=invocation)
 
@@ -125,7 +126,7 @@ class Mappings(Simulator):
         for delivery in deliveries_of_kind(simulation.app, "mapping"):
             mapping = delivery.owner
             if delivery.is_enabled is False:
-                simulation.warn(delivery.source or mapping, "its mapping is disabled")
+                simulation.warn(delivery.source or mapping, "is not read: its mapping is disabled")
             if lack := self._lack(delivery):
                 simulation.unmodelled[full_name(mapping)] = f"never polled. {lack}"
             elif refusal := simulation.access.delivery_refusal(delivery):

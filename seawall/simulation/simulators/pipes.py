@@ -111,7 +111,7 @@ class _PipeConsumer(BatchConsumer):
         delivery, sent = self.delivery, self._transformed(events, "TargetParameters")
         if not events:
             self._simulation.warn(
-                self._pipe, "its enrichment returned nothing, which drops the batch"
+                self._pipe, "dropped a batch, because its enrichment returned nothing"
             )
             self._simulation.report(Step.FILTERED, delivery, work)
         elif service_of(delivery.target_arn) in ("lambda", "states"):

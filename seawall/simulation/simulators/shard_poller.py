@@ -111,7 +111,7 @@ class ShardPoller:
             return
         # With no maximum age Lambda discards nothing, so no destination or metric shows it.
         source, kept = self._delivery.source, duration(self._retention)
-        self._simulation.warn(self._delivery.owner, f"records expired unhandled after {kept}")
+        self._simulation.warn(self._delivery.owner, f"let records expire unhandled after {kept}")
         reason = f"in {source.origin.name if source else 'the stream'} after {kept}"
         for _, record in old:
             self._simulation.report(Step.EXPIRED, self._delivery, record.work, reason, source)
@@ -147,7 +147,7 @@ class ShardPoller:
         self, batch: _ShardBatch, arrivals: list[Arrival], condition: str, why: str
     ) -> None:
         simulation, delivery = self._simulation, self._delivery
-        simulation.warn(delivery.owner, f"discarded records: {condition}")
+        simulation.warn(delivery.owner, f"discarded records ({condition})")
         failed = dispatch.give_up(
             simulation,
             delivery,

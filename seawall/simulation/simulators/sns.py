@@ -16,7 +16,7 @@ from seawall.services.sns import CHAT_CHANNELS
 from seawall.simulation import dispatch
 from seawall.simulation.clock import stamp
 from seawall.simulation.dispatch import SendResult, by_source
-from seawall.simulation.names import target_address
+from seawall.simulation.names import name_of_target, target_address
 from seawall.simulation.simulation import Simulation
 from seawall.simulation.simulator import Simulator
 from seawall.simulation.work import (
@@ -78,11 +78,9 @@ class Topics(Simulator):
     def receive(self, delivery: Delivery, item: WorkItem) -> None:
         self.publish(delivery.target_arn, item)
         if not self._subscriptions(delivery.target_arn):
-            name = delivery.target_arn.rpartition(":")[2]
-            self._simulation.warn(delivery.owner, f"nobody subscribes to {name}")
-            reason = (
-                f"nobody subscribes to {delivery.target.origin.name if delivery.target else name}"
-            )
+            name = delivery.target or delivery.target_arn.rpartition(":")[2]
+            reason = f"nobody subscribes to {name}"
+            self._simulation.warn(delivery.owner, f"published in vain: {reason}")
             self._simulation.report(Step.DROPPED, None, item.work, reason, delivery.target)
 
     def put(self, delivery: Delivery, payload: Mapping[str, Any], work: Work) -> None:
@@ -126,9 +124,8 @@ class Topics(Simulator):
             self._count(subscription.source_arn, NumberOfNotificationsFilteredOut=1)
             simulation.report(Step.FILTERED, subscription, item.work)
             if any(notice["NewStateValue"] == "ALARM" for notice in item.work.notices):
-                simulation.warn(
-                    "SNS", f"the FilterPolicy of {target_address(subscription)} drops alarms"
-                )
+                why = f"the FilterPolicy of {name_of_target(subscription)} drops alarms"
+                simulation.warn("SNS", f"sent no notice: {why}")
             return
         arn = self.arn_of(subscription)
         envelope = self._envelope(subscription.source_arn, arn, item, message_id)

@@ -17,7 +17,7 @@ from seawall.services.streams import cluster_retention, retention
 from seawall.simulation import dispatch
 from seawall.simulation.batches import BatchConsumer, BatchRecord
 from seawall.simulation.clock import EPOCH, moment
-from seawall.simulation.names import full_name, name_of_target
+from seawall.simulation.names import full_name
 from seawall.simulation.simulation import Simulation
 from seawall.simulation.simulator import Simulator, consumers
 from seawall.simulation.simulators.shard_poller import ShardPoller
@@ -140,7 +140,7 @@ class Streams(Simulator):
             consumer.count(PolledEventCount=1)
             if not passes_filters(consumer.settings.get("FilterCriteria"), event):
                 consumer.count(FilteredOutEventCount=1)
-                simulation.record(name_of_target(consumer.delivery), "its filters skipped a record")
+                simulation.record(consumer.delivery.owner, "filtered out a record")
                 simulation.report(Step.FILTERED, consumer.delivery, work)
                 continue
             # Several batches of a shard may run at once, and each key keeps its order.

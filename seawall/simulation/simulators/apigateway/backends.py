@@ -173,12 +173,9 @@ class Backend:
             reason = f"The caller gets the error, with a {status}"
             simulation.report(Step.REFUSED, self._delivery, self._work, reason)
             return
-        api, why = (
-            route.api or route.owner,
-            f"answers {status} though the call failed: {cause.cause}",
-        )
-        simulation.warn(api, why)
-        simulation.report(Step.DROPPED, self._delivery, self._work, f"{api} {why}")
+        api, answer = route.api or route.owner, f"{status} though the call failed: {cause.cause}"
+        simulation.warn(api, f"answered {answer}")
+        simulation.report(Step.DROPPED, self._delivery, self._work, f"{api} answers {answer}")
 
 
 def _status(response: dict[str, Any] | None) -> int:

@@ -92,7 +92,8 @@ class Gateway(Simulator):
         response = Backend(simulation, route, delivery, work).sample()
         if route.api:
             self.count(route.api, response.status, simulation.clock.now - started, route)
-            simulation.record(route.api, f"{delivery.filter}: {response.status}")
+            text = f"answered {delivery.filter} with {response.status}"
+            simulation.record(route.api, text, is_problem=response.status >= 500)
 
     def handle(self, request: Request) -> Response:
         simulation, address = self._simulation, urlsplit(request.url)

@@ -130,7 +130,8 @@ class EventQueue:
 
     def _give_up(self, event: _QueuedEvent, condition: str) -> None:
         function, count = event.function, len(event.attempts)
-        self._simulation.record(function.resource, f"gave up: {condition}")
+        text = f"gave up on an event ({condition})"
+        self._simulation.record(function.resource, text, is_problem=True)
         function.put_metrics(event.arn, AsyncEventsDropped=1)
 
         def dead_letter(route: Delivery) -> WorkItem:

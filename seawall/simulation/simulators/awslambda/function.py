@@ -22,7 +22,7 @@ from seawall.services.cloudwatch.alarms import metrics
 from seawall.services.cloudwatch.reporting import STAMPED_AT_START
 from seawall.services.message_sizes import size_of
 from seawall.simulation.clock import Killed
-from seawall.simulation.errors import DrillError, NotModelledError, never_swallowed
+from seawall.simulation.errors import FAULT_NAME, DrillError, NotModelledError, never_swallowed
 from seawall.simulation.invocation import CALL_LATENCY, Invocation
 from seawall.simulation.metrics import MetricSeries, key
 from seawall.simulation.simulation import Simulation
@@ -43,7 +43,7 @@ _LONGEST_CHAIN = 1000
 _MOST_ENVIRONMENTS = 50
 _SEAWALL = Path(__file__).parents[3]
 _DRILLS_CODE = (str(_SEAWALL / "simulation"), str(_SEAWALL / "testing"), "<frozen importlib")
-_FAULT = {"errorMessage": "the drill made it fail", "errorType": "DrillFault"}
+_FAULT = {"errorMessage": "the drill made it fail", "errorType": FAULT_NAME}
 
 
 def _json_default(value: object) -> object:
@@ -267,10 +267,10 @@ class SimulatedFunction:
             )
         if self.is_looping(work):
             self.put_metrics(arn, RecursiveInvocationsDropped=1)
-            simulation.warn(self.resource, "Lambda stopped a recursive loop")
+            simulation.warn(self.resource, "was stopped by Lambda, in a recursive loop")
         elif self._is_full or simulation.clock.now < self._throttled_until:
             self.put_metrics(arn, Throttles=1)
-            simulation.record(self.resource, "throttled")
+            simulation.record(self.resource, "was throttled")
         else:
             return False
         return True
@@ -334,10 +334,11 @@ class SimulatedFunction:
         if error and error["errorType"] == "Runtime.ExitError":
             after = f" after call {len(calls)}, {calls[-1].action}" if calls else ""
             simulation.record(self.resource, f"died{after}")
+        elif error is _FAULT:
+            why = ", because the drill made it fail" if simulation.runs_handlers else ""
+            simulation.warn(self.resource, f"failed{why}")
         elif error:
-            message = (
-                error["errorMessage"] if error is _FAULT else shorten(error["errorMessage"], 80)
-            )
+            message = shorten(error["errorMessage"], 80)
             simulation.warn(self.resource, f"failed: {error['errorType']}: {message}")
 
     def put_metrics(self, arn: str, **values: float) -> None:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from seawall.model.app import Resource
-from seawall.model.values import as_dict
+from seawall.model.values import as_dict, is_unknown
 from seawall.services.core.delivery import Delivery, deliveries_to
 from seawall.services.elb.health import TargetCheck, TargetCount, matcher_ranges
 from seawall.services.elb.targets import FLEET_TYPES, balancers_of, declared_targets, reported_under
@@ -18,6 +18,7 @@ from seawall.simulation.names import full_name
 from seawall.simulation.simulation import Simulation
 from seawall.simulation.simulators.probes import ProbeCounter, Prober
 from seawall.simulation.work import Work
+from seawall.text import plural
 
 _USUAL_SECONDS = 0.02
 _MOST_TARGETS = 100  # more would only make probing slow
@@ -72,7 +73,7 @@ class SimulatedTargetGroup:
         self._publish(since=0)
         if not self._accepts(200):
             self._simulation.warn(
-                self.resource, "its Matcher leaves out 200, which a drill's targets answer"
+                self.resource, "has a Matcher without 200, which a drill's targets answer"
             )
             self.prober.wake()
 
@@ -82,7 +83,7 @@ class SimulatedTargetGroup:
             return size
         is_for_instances = group.text("TargetType") in ("", "instance")
         if is_for_instances and simulation.runs_handlers and simulation.app.of_type(*FLEET_TYPES):
-            simulation.warn(group, "none of the app's instances is registered with it")
+            simulation.warn(group, "has none of the app's instances registered with it")
             return 0
         if deliveries_to(group):
             simulation.unmodelled[full_name(group)] = (
@@ -167,8 +168,10 @@ class SimulatedTargetGroup:
 
     def update(self) -> None:
         if (count := self.count) != self._published:
-            state = f"{count.healthy} of {count.registered} targets are healthy"
-            self._simulation.record(self.resource, f"{state} in {self.resource.region}")
+            region = self.resource.region
+            where = "" if is_unknown(region) else f" in {region}"
+            state = f"had {count.healthy} of {plural(count.registered, 'target')} healthy{where}"
+            self._simulation.record(self.resource, state)
             self.changed_at.append(self._simulation.clock.now)
             self._publish(self._simulation.clock.now)
             self._on_change()

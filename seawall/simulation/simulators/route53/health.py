@@ -124,7 +124,7 @@ class SimulatedHealth(Route53Health):
         ):
             why = "never probed: it checks no endpoint of the deployed stacks"
             simulation.unmodelled[full_name(check)] = why
-            simulation.warn(check, why)
+            simulation.warn(check, f"is {why}")
             return
         cause = next(unreachable(check), None)
         balancer = served_by(host, simulation.app)
@@ -132,7 +132,7 @@ class SimulatedHealth(Route53Health):
         if balancer and is_balancer and not route(balancer, health.probed_url(config)):
             cause = cause or f"no listener of {balancer} takes its requests"
         if cause:
-            simulation.warn(check, cause)
+            simulation.warn(check, f"cannot pass: {cause}")
         passes = (lambda: False) if cause else partial(self._passes, check, host)
         watch = EndpointWatch(
             simulation, check, passes, partial(self._is_disturbed, host), self._changed
@@ -172,6 +172,6 @@ class SimulatedHealth(Route53Health):
             metrics.gauge(region, NAMESPACE, dimensions, since, **levels)
             if self._statuses.setdefault(id, status) != status:
                 self._statuses[id] = status
-                self._simulation.record(check, "healthy" if status else "unhealthy")
+                self._simulation.record(check, "became healthy" if status else "became unhealthy")
                 if not status:  # it counts in its minute, however soon it is over
                     metrics.put(region, NAMESPACE, dimensions, HealthCheckStatus=0)

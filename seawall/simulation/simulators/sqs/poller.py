@@ -102,7 +102,7 @@ class QueuePoller:
         if dropped:
             queue.delete(dropped)
             consumer.count(FilteredOutEventCount=len(dropped))
-            self._simulation.record(queue.label, "a message was filtered out and deleted")
+            self._simulation.record(queue.resource or queue.label, "lost a message to a filter")
         for message in dropped:
             self._simulation.report(Step.FILTERED, consumer.delivery, message.work)
         return [message for message in messages if message.id in queue.messages]

@@ -82,7 +82,7 @@ class SimulatedQueue:
             by_group = self._settings.get("DeduplicationScope") == "messageGroup"
             seen = (item.group if by_group else None, message.deduplication_id)
             if now - self._deduplicated.get(seen, -math.inf) < limits.DEDUPLICATION_WINDOW:
-                simulation.record(self.label, "dropped a duplicate")
+                simulation.record(self.resource or self.label, "dropped a duplicate")
                 simulation.report(Step.FILTERED, None, item.work, place=self.resource)
                 return message
             self._deduplicated[seen] = now
@@ -160,7 +160,7 @@ class SimulatedQueue:
         simulation, delivery = self._simulation, message.last_delivery
         self._remove(message)
         moved = f"moved a message to its DLQ after {plural(message.receives_here, 'receive')}"
-        simulation.record(self.label, moved)
+        simulation.record(self.label, moved, is_problem=True)
         simulation.report(Step.DIVERTED, delivery, message.work, f"{self.label} {moved}")
         message.work = Work(message.work.ids, failed_on=delivery or self._redrive)
         simulation.report(Step.SUCCEEDED, self._redrive, message.work)
@@ -194,7 +194,7 @@ class SimulatedQueue:
         self._remove(message)
         self.expired.append(message.body)
         retention = duration(self.retention)
-        self._simulation.warn(self.label, f"a message expired: its retention is {retention}")
+        self._simulation.warn(self.label, f"let a message expire after {retention}")
         reason = f"in {self.label}, which keeps messages for {retention}"
         self._simulation.report(
             Step.EXPIRED, message.last_delivery, message.work, reason, self.resource

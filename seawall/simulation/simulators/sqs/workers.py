@@ -46,7 +46,7 @@ class _Worker(BatchConsumer):
         simulation, delivery = self._simulation, self.delivery
         [record] = records
         if simulation.failing(delivery, record.work):
-            simulation.record(delivery.owner, "failed on a message, and left it in the queue")
+            simulation.warn(delivery.owner, "failed on a message, and left it in the queue")
             simulation.report(Step.FAILED, delivery, record.work, f"{delivery.owner} fails on it")
             return BatchResult({record.id})
         simulation.record(delivery.owner, "handled a message")

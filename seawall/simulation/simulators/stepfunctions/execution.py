@@ -19,6 +19,7 @@ from seawall.services.stepfunctions import (
 )
 from seawall.services.workflow_definitions import definition_of
 from seawall.simulation.clock import EPOCH, stamp
+from seawall.simulation.errors import FAULT_NAME
 from seawall.simulation.simulation import Simulation
 from seawall.simulation.simulators.stepfunctions.data import (
     Data,
@@ -144,7 +145,7 @@ class Execution:
         except StateError as error:
             error.delivery = delivery
             self.failed_on = failed or delivery
-            simulation.warn(self.machine, f"{path[-1]} failed: {error.name}")
+            simulation.warn(self.machine, f"failed at {path[-1]}{_named(error)}")
             raise
         if failed or self.failed_on is delivery:
             self.failed_on, self._caught = None, ""
@@ -180,7 +181,11 @@ class Execution:
             return
         self.status, self.error, self.output, self.ended = status, error, output, self.clock.now
         record = self._simulation.warn if error else self._simulation.record
-        record(self.machine, f"an execution {status.lower()}{f': {error}' if error else ''}"[:200])
+        text = f"ended an execution as {status}"
+        if error and self._simulation.runs_handlers:  # A cause may then come from the user's code.
+            record(self.machine, f"{text}: {error}"[:200])
+        else:
+            record(self.machine, text + _named(error))
         if self.failed_on:
             self._report(self.failed_on)
         elif self._handed_on and error and not is_express(self.machine):
@@ -239,3 +244,8 @@ class Execution:
             "output": json.dumps(self.output) if self.status == "SUCCEEDED" else None,
         }
         return {name: value for name, value in found.items() if value is not None} | error
+
+
+def _named(error: StateError | None) -> str:
+    """The end of a sentence that names an error, unless it is the drill's own."""
+    return f" ({error.name})" if error and error.name != FAULT_NAME else ""
