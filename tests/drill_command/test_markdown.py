@@ -120,3 +120,18 @@ def test_it_fits_whatever_the_report_holds(is_comparison, count, character, leng
     assert len(markdown) <= COMMENT
     assert "**Fix:**" in markdown
     assert markdown.count("<details>") == markdown.count("</details>")
+
+
+@pytest.mark.parametrize(("findings", "are_all_listed"), [(1, True), (5000, False)])
+def test_entry_points_share_the_room_with_the_findings(tmp_path, findings, are_all_listed):
+    queues = {f"{'Long' * 40}{number}": queue() for number in range(60)}
+    mappings = {f"M{name}": mapping(name) for name in queues}
+    report = drill([written(tmp_path, FUNCTION | queues | mappings)], down="Function")
+    report.findings = [finding(line) for line in range(findings)]
+
+    markdown = as_markdown(report)
+
+    listed = markdown.count("\n- Long")
+    assert listed > 30
+    assert (listed == 60) is are_all_listed
+    assert (f"{60 - listed} of the 60 entry points" in markdown) is not are_all_listed

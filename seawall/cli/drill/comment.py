@@ -1,7 +1,8 @@
 """Markdown that fits a GitHub comment, and that ends by saying what did not fit."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from seawall.text import printable
@@ -9,6 +10,7 @@ from seawall.text import printable
 _MOST_CHARACTERS = 65_536
 # For the last paragraph, which has at most a short phrase for each section.
 _KEPT_FOR_THE_END = 1_500
+_MOST_KEPT = 20_000
 _FEWEST_WORTH_SHOWING = 3
 _CUT = "… (cut short)"
 
@@ -56,6 +58,14 @@ class Comment:
     def __init__(self) -> None:
         self.room = _MOST_CHARACTERS - _KEPT_FOR_THE_END
         self.left_out: list[str] = []
+
+    @contextmanager
+    def keeping_room_for(self, *sections: Section) -> Iterator[None]:
+        """Keep what is taken meanwhile from crowding these out altogether."""
+        kept = min(sum(size_of(section.lines()) for section in sections), _MOST_KEPT)
+        self.room -= kept
+        yield
+        self.room += kept
 
     def take(self, lines: list[str], name: str) -> list[str]:
         """All of the lines, or none if they do not fit."""

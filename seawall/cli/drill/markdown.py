@@ -10,10 +10,7 @@ from seawall.cli.drill.markdown_findings import findings_in
 from seawall.drill import DrillReport, Part, Result
 from seawall.text import printable
 
-# In characters. These sections are given their room before the findings are.
-_ROOM_FOR_UNREAD = 4_000
-_ROOM_FOR_CHANGES = 10_000
-_ROOM_FOR_ENTRY_POINTS = 20_000
+_ROOM_FOR_UNREAD = 4_000  # characters
 _LONGEST_UNREAD = 600
 _MOST_UNREAD_IN_VIEW = 3
 # Mermaid draws nothing past 500 edges or 50,000 characters, and little that is legible before.
@@ -24,12 +21,11 @@ def as_markdown(report: DrillReport) -> str:
     comment, names = Comment(), wording.part_names(report)
     lines = comment.take(_summary(report), "the summary")
     lines += comment.take_section(_unread(report), _ROOM_FOR_UNREAD)
-    if report.down:
-        lines += comment.take_section(_entry_points(report, names), _ROOM_FOR_ENTRY_POINTS)
+    entry_points = _entry_points(report, names)
     changes = Section.titled("Other changes", "changes", _bullets(wording.other_changes(report)))
-    change_lines = comment.take_section(changes, _ROOM_FOR_CHANGES)
-    lines += findings_in(comment, report)
-    lines += change_lines
+    with comment.keeping_room_for(entry_points, changes):
+        findings = findings_in(comment, report)
+    lines += [*comment.take_section(entry_points), *findings, *comment.take_section(changes)]
     parts = _bullets(system_words.about_what_is_down(report, names))
     lines += comment.take_section(Section.titled("What is down", "parts that are down", parts))
     mended = [f"- `{found.rule}`: {escaped(found.name)}" for found in report.mended]
@@ -58,7 +54,7 @@ def _unread(report: DrillReport) -> Section:
 
 def _entry_points(report: DrillReport, names: dict[Part, str]) -> Section:
     items = []
-    for row in report.deliveries:
+    for row in report.deliveries if report.down else ():
         title = escaped(wording.title(row, names))
         story = escaped(" ".join(system_words.story(row.worst, names)))
         items.append(f"- {title}: {_cell(row.worst)}. {story}".rstrip())
