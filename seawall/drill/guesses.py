@@ -239,11 +239,15 @@ class _OtherDeployment:
         return self._differences[key]
 
     def _may_change(self, delivery: Delivery, counterpart: Delivery, results: list[Result]) -> bool:
-        """Whether more differs than alarms that cannot matter, which saves playing it again."""
-        here = self._outline.around(counterpart)
+        """Whether anything differs that can matter. If not, it need not be played again."""
+        there, here = self._first.around(delivery), self._outline.around(counterpart)
         raised = {place_of(alarm) for result in results for alarm in result.alarms}
         lacks_notice = any(result.is_bad for result in results)
         for place in self.differs(delivery):
+            matters_there = place in there and not self._first.is_bystander(place, delivery)
+            matters_here = place in here and not self._outline.is_bystander(place, counterpart)
+            if not matters_there and not matters_here:
+                continue
             source, logical_id = place
             if source.template.resources[logical_id]["Type"] != ALARM or place in raised:
                 return True

@@ -10,9 +10,10 @@ from functools import cached_property, lru_cache
 
 from seawall.model.app import App, Resource
 from seawall.model.graphs import connected
-from seawall.model.identity import ALARM
+from seawall.model.identity import ALARM, FUNCTION
 from seawall.model.source import StackSource
 from seawall.model.values import Value, as_dict, walk
+from seawall.services.cloudfront import DISTRIBUTION
 from seawall.services.cloudwatch.alarms import metrics, metrics_on
 from seawall.services.cloudwatch.audience import composites_over, forwarding_rules
 from seawall.services.core.delivery import (
@@ -21,6 +22,7 @@ from seawall.services.core.delivery import (
     declared_by,
     deliveries,
     deliveries_from,
+    deliveries_to,
 )
 from seawall.services.core.resource_type import type_of
 from seawall.services.refusals import refusal
@@ -39,6 +41,7 @@ _ROUTINE = """
 _NAME = re.compile(r"(?!MetricName)\w+(Id|Name|Url)")
 # All that matters in an API's definition is in the deliveries that it declares.
 _DEFINITION = "Body"
+_REQUESTS = ("api-integration", "cloudfront-origin", "direct-call")
 
 
 class Outline:
@@ -81,6 +84,24 @@ class Outline:
             parts = self._with_watchers(self._systems[number])
             self._described[number] = {place_of(part): self._shape(part) for part in parts}
         return self._described[number]
+
+    def is_bystander(self, place: Place, delivery: Delivery) -> bool:
+        """Whether a resource of the delivery's system takes no part in its trials.
+
+        A trial plays one request, without the distribution before its API or the other routes.
+        """
+        resource = self._only_in_requests.get(place)
+        return resource is not None and resource not in _ends(delivery)
+
+    @cached_property
+    def _only_in_requests(self) -> dict[Place, Resource]:
+        """The functions and distributions that no other kind of work or notice comes to."""
+        found = {}
+        for resource in self._app.of_type(FUNCTION, DISTRIBUTION):
+            hops = (*declared_by(resource), *deliveries_from(resource), *deliveries_to(resource))
+            if all(hop.kind in _REQUESTS and hop.mode is Mode.SYNC for hop in hops):
+                found[place_of(resource)] = resource
+        return found
 
     def _with_watchers(self, system: list[Resource]) -> list[Resource]:
         """The system, its alarms, and everything on the way from those to a person."""

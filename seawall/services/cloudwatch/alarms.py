@@ -74,6 +74,7 @@ def metrics(app: App) -> list[Metric]:
     return [metric for alarm in app.of_type(ALARM) for metric in metrics_of(alarm)]
 
 
+@derived
 def metrics_of(alarm: Resource) -> list[Metric]:
     """An alarm's one metric, or those under its metric math or anomaly detection."""
     found = [
