@@ -99,20 +99,22 @@ class MetricSeries:
         for listener in self.listeners:
             listener()
 
-    def repeat(self, point: Point, interval: float, count: int, growth: float) -> None:
-        """Add a point again at even intervals, if an alarm will ever read it."""
+    def repeat(
+        self, point: Point, interval: float, count: int, growth: float, copies: int = 1
+    ) -> None:
+        """Add a point again at even intervals, so many times each, if an alarm will read it."""
         if not self.listeners:
             return
         numbers = range(1, count + 1)
         times = [point.at + interval * n for n in numbers]
         values = [point.value + growth * n for n in numbers] if growth else [point.value] * count
+        times, values = _each_repeated(times, copies), _each_repeated(values, copies)
         self._repetition = _Repetition(point.at, times[-1], interval, growth > 0)
-        is_in_order = self._times[-1] <= times[0]
-        self._times += times
-        self._values += values
-        if not is_in_order:
-            pairs = sorted(zip(self._times, self._values, strict=True))
-            self._times, self._values = map(list, zip(*pairs, strict=True))
+        place = bisect.bisect(self._times, times[0])
+        if place < len(self._times):
+            pairs = zip(self._times[place:] + times, self._values[place:] + values, strict=True)
+            times, values = map(list, zip(*sorted(pairs), strict=True))
+        self._times[place:], self._values[place:] = times, values
         for listener in self.listeners:  # An alarm may have gone to rest since the point was added.
             listener()
 
@@ -219,6 +221,13 @@ class MetricSeries:
         if repetition := self._repetition_at(at, 0):
             return repetition.is_growing
         return bool(self._levels) and self._levels[-1].is_age
+
+
+def _each_repeated(numbers: list[float], copies: int) -> list[float]:
+    repeated = numbers * copies
+    for offset in range(copies):
+        repeated[offset::copies] = numbers
+    return repeated
 
 
 def _since(level: Level) -> float:

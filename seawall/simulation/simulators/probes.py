@@ -26,16 +26,22 @@ class Prober:
     """Once woken, probes at each multiple of the interval for as long as `probe` returns True."""
 
     def __init__(self, simulation: Simulation, interval: float, probe: Callable[[], bool]) -> None:
-        self._clock, self._interval, self._probe = simulation.clock, interval, probe
+        self._clock, self.interval, self._probe = simulation.clock, interval, probe
         self._timer = simulation.tasks.timer(self._fire)  # a test's own server may answer it
+        self._skipped_until = 0.0
 
     def wake(self) -> None:
-        self._timer.set_no_later_than((self._clock.now // self._interval + 1) * self._interval)
+        after = max(self._clock.now, self._skipped_until)
+        self._timer.set_no_later_than((after // self.interval + 1) * self.interval)
+
+    def skip(self, count: int) -> None:
+        """Leave out the next probes, even if woken meanwhile."""
+        self._skipped_until = self._clock.now + count * self.interval
 
     def wake_from(self, at: float) -> None:
         """Probe again at this moment or the first after it. Infinity means never."""
         if at < math.inf:
-            self._timer.set_no_later_than(math.ceil(at / self._interval) * self._interval)
+            self._timer.set_no_later_than(math.ceil(at / self.interval) * self.interval)
 
     def _fire(self) -> None:
         if self._probe():

@@ -1,6 +1,7 @@
 """What the checkers of an endpoint and the metric of an alarm say, as time passes."""
 
 import math
+from collections import Counter
 from collections.abc import Callable
 
 from seawall.model.app import Resource
@@ -11,16 +12,21 @@ from seawall.services.core.health import Health
 from seawall.services.route53 import health
 from seawall.services.route53.declared import CONFIG, alarm_of
 from seawall.simulation.errors import NotModelledError
+from seawall.simulation.metrics import Point
 from seawall.simulation.names import full_name
 from seawall.simulation.simulation import Simulation
 from seawall.simulation.simulators.cloudwatch.readings import AlarmReading
 from seawall.simulation.simulators.probes import ProbeCounter, Prober
 
 _AFTER_THE_ALARMS = 3
+_PLAYED_BEFORE_CHANGE = 2 * limits.MINUTE
 
 
 class EndpointWatch:
-    """Each checker counts its own probes, which is why a half-failing endpoint stays healthy."""
+    """Each checker counts its own probes, which is why a half-failing endpoint stays healthy.
+
+    `is_steady` says whether every probe will go alike until the trial's fault begins or ends.
+    """
 
     def __init__(
         self,
@@ -28,9 +34,11 @@ class EndpointWatch:
         check: Resource,
         passes: Callable[[], bool],
         is_disturbed: Callable[[], bool],
+        is_steady: Callable[[], bool],
         on_change: Callable[[], object],
     ) -> None:
-        self._passes, self._is_disturbed, self._on_change = passes, is_disturbed, on_change
+        self._simulation, self._passes, self._on_change = simulation, passes, on_change
+        self._is_disturbed, self._is_steady = is_disturbed, is_steady
         threshold = int(
             check.number(CONFIG, "FailureThreshold") or health.DEFAULT_FAILURE_THRESHOLD
         )
@@ -53,12 +61,32 @@ class EndpointWatch:
 
     def _probe(self) -> bool:
         before = self.passing_share
-        for checker in self._checkers:
-            checker.observe(self._passes())
+        points: list[Point] = []
+        with self._simulation.metrics.noting(points):
+            for checker in self._checkers:
+                checker.observe(self._passes())
         self._count()
         if self.passing_share != before:
             self._on_change()
-        return self._is_disturbed() or any(checker.disagreements for checker in self._checkers)
+        if any(checker.disagreements for checker in self._checkers):
+            return True
+        if not self._is_disturbed():
+            return False
+        self._skip_ahead(points)
+        return True
+
+    def _skip_ahead(self, points: list[Point]) -> None:
+        """Take the probes as made until shortly before the fault ends, keeping their metrics."""
+        simulation, interval = self._simulation, self.prober.interval
+        change = simulation.fault_changes_at
+        # While callers go on, their requests are counted in the same metrics.
+        if change is None or change == math.inf or not simulation.clock.is_settling:
+            return
+        count = int((change - _PLAYED_BEFORE_CHANGE - simulation.clock.now) // interval)
+        if count > 0 and self._is_steady():
+            for point, copies in Counter(points).items():
+                point.series.repeat(point, interval, count, growth=0, copies=copies)
+            self.prober.skip(count)
 
 
 class AlarmDataWatch:

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from seawall.model.app import Resource
-from seawall.model.identity import HEALTH_CHECK, LOAD_BALANCER
+from seawall.model.identity import FUNCTION, HEALTH_CHECK, LOAD_BALANCER
 from seawall.model.values import as_dict
 from seawall.services import limits
-from seawall.services.core.delivery import Delivery, deliveries_of_kind
+from seawall.services.core.delivery import Delivery, deliveries_from, deliveries_of_kind
 from seawall.services.core.health import Health
 from seawall.services.elb.routing import route
 from seawall.services.hosts import served_by
@@ -134,9 +134,8 @@ class SimulatedHealth(Route53Health):
         if cause:
             simulation.warn(check, f"cannot pass: {cause}")
         passes = (lambda: False) if cause else partial(self._passes, check, host)
-        watch = EndpointWatch(
-            simulation, check, passes, partial(self._is_disturbed, host), self._changed
-        )
+        is_disturbed, is_steady = partial(self._is_disturbed, host), partial(self._is_steady, host)
+        watch = EndpointWatch(simulation, check, passes, is_disturbed, is_steady, self._changed)
         if cause and not simulation.runs_handlers:  # which begins with the app long deployed
             watch.start_failing()
         self.watches[check.ref] = watch
@@ -150,6 +149,22 @@ class SimulatedHealth(Route53Health):
         sides = self._sides_at(self.follow(host))
         is_down = any(self._simulation.failing(each, work) for each in sides)
         return is_down or bool(balancer and self._web.is_disturbed(balancer))
+
+    def _is_steady(self, host: str) -> bool:
+        """Whether the same stand-ins answer each probe of a host, and get no other requests."""
+        simulation = self._simulation
+        names = [host]
+        for record in records_named(simulation.app, host, "A"):
+            names += destinations(record.settings)
+        if sum(len(records_named(simulation.app, name, "A")) for name in names) > 1:
+            return False  # The name may move.
+        balancer = self._balancer_at(host)
+        if balancer is None or simulation.is_region_down(balancer.region):
+            return True
+        if any(hop.target and hop.target.type == FUNCTION for hop in deliveries_from(balancer)):
+            return False
+        # Any other work may be retried, and its code may then call the load balancer.
+        return all(hop.kind in ("balancer-target", "failover") for hop in simulation.focus.carriers)
 
     def _passes(self, check: Resource, host: str) -> bool:
         if not (balancer := self._balancer_at(host)):
