@@ -199,23 +199,24 @@ class MetricSeries:
             minute, place = minute + 60 * len(minutes), place + 1
         return samples
 
-    def steady_until(self, period: int, count: int, at: float) -> float:
-        """Until when `periods` stays as it is, if nothing is added and no age is growing."""
+    def changes(self, period: int, count: int, at: float) -> Iterator[float]:
+        """Moments at which `periods` may change, if nothing is added and no age is growing.
+
+        They come in no order, and the next change is among them.
+        """
         times, levels, oldest = self._times, self._levels, at - count * period
-        changes = [math.inf]
+        if levels and levels[-1].since > oldest:
+            yield max(levels[bisect.bisect(levels, oldest, key=_since)].since - 1, at)
+        for gap in self._gaps if levels else ():
+            yield from (max(edge - 1, at) for edge in gap if edge > oldest)
         if repetition := self._repetition_at(at, count * period):
-            changes.append(repetition.end)
+            yield repetition.end
         elif times and times[-1] >= oldest:
             # The first point of a period is the next to cross an edge, as is the first to come.
-            for number, first, _ in self._runs(oldest, period, count):
-                changes.append(at + times[first] - (oldest + number * period))
             if times[-1] >= at:
-                changes.append(times[bisect.bisect_left(times, at)])
-        if levels and levels[-1].since > oldest:
-            changes.append(max(levels[bisect.bisect(levels, oldest, key=_since)].since - 1, at))
-        for gap in self._gaps if levels else ():
-            changes += [max(edge - 1, at) for edge in gap if edge > oldest]
-        return min(changes)
+                yield times[bisect.bisect_left(times, at)]
+            for number, first, _ in self._runs(oldest, period, count):
+                yield at + times[first] - (oldest + number * period)
 
     def is_growing(self, at: float) -> bool:
         if repetition := self._repetition_at(at, 0):
@@ -254,11 +255,12 @@ class Metrics:
         self.watched: set[str] = set()  # the names that alarms read
 
     def series(self, metric: MetricKey) -> MetricSeries:
-        if metric not in self._series:
-            self._series[metric] = MetricSeries(self._notes, self._gaps[metric.region])
+        series = self._series.get(metric)
+        if series is None:
+            series = self._series[metric] = MetricSeries(self._notes, self._gaps[metric.region])
             for listener in self.on_first_use:
                 listener(metric)
-        return self._series[metric]
+        return series
 
     def leave_gap(self, region: str, downtime: Downtime) -> None:
         """Keep none of a region's data from this time."""
@@ -284,8 +286,9 @@ class Metrics:
     def put(
         self, region: str, namespace: str, dimensions: Mapping[str, str], /, **values: float
     ) -> None:
+        region, pairs = _stored_in(region), frozenset(dimensions.items())
         for name, value in values.items():
-            self.series(key(region, namespace, name, dimensions)).add(self._clock.now, value)
+            self.series(MetricKey(region, namespace, name, pairs)).add(self._clock.now, value)
 
     def gauge(
         self,

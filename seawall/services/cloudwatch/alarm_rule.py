@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 MAX_DEPTH = 250  # A rule may have 500 elements, and each parenthesis is one.
@@ -34,6 +35,7 @@ class AlarmRule(NamedTuple):
     """Whether it is true, given a function from an alarm's name to its state."""
 
 
+@lru_cache(maxsize=256)  # Each trial reads the same rules again.
 def parse(text: str) -> AlarmRule:
     parser = _Parser(text)
     test = parser.either(depth=0)

@@ -172,6 +172,8 @@ class Alarms(Simulator):
         ]
         if new == "ALARM" and not actions and not _is_read_elsewhere(alarm):
             simulation.warn(alarm, f"tells nobody: it has no enabled {ACTIONS[new]}")
+        if not actions:
+            return
         message = self._notice(alarm, old, new)
         subject = f'{new}: "{alarm.name}"'[:99]
         for action in actions:

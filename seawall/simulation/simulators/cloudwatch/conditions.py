@@ -34,6 +34,11 @@ class Formula(NamedTuple):
     looks_back: bool
     """Whether its value in one period depends on earlier periods."""
 
+    @property
+    def is_one_metric(self) -> bool:
+        """Whether it compares the value of a metric as it is."""
+        return self.names == (self.watched,)
+
 
 @lru_cache(maxsize=256)  # Each trial reads the same alarms again, and many alarms are alike.
 def compiled(formula: Formula) -> Callable[..., float | None]:

@@ -2,8 +2,9 @@
 
 import bisect
 import math
+from typing import NamedTuple
 
-from seawall.model.app import App, Resource, derived
+from seawall.model.app import Resource, derived
 from seawall.model.values import dig, is_unknown, shown
 from seawall.services import limits
 from seawall.services.cloudwatch.alarms import Metric, metrics_of
@@ -27,36 +28,60 @@ def key_of(metric: Metric) -> metrics.MetricKey:
     return metrics.key(region, metric.namespace, metric.name, metric.dimensions)
 
 
-def _check(metric: Metric, simulation: Simulation) -> None:
-    name = f"{metric.namespace} {metric.name}"
-    if metric.namespace.startswith("AWS/") and metric[1:3] not in published_metrics():
-        raise NotModelledError(f"{name} is not published")
-    is_fed = metrics_from_logs(simulation.app).get(metric[1:3])
-    gets_lines = is_fed if simulation.runs_handlers else counts_runtime_errors(metric)
-    if is_fed is not None and not gets_lines:
-        raise NotModelledError(f"{name} comes from a metric filter that gets no lines here")
-    if metric.account not in ("", simulation.account):
-        raise NotModelledError(f"{name} is in another account")
+class _Input(NamedTuple):
+    """One of an alarm's metrics, with what every simulation of the app reads it by."""
+
+    metric: Metric
+    key: metrics.MetricKey
+    statistic: metrics.Statistic
+    obstacle: Cause | None
 
 
 @derived
-def _obstacles(app: App) -> dict[tuple[Resource, str], Cause | None]:
-    return {}
+def _inputs(alarm: Resource, account: str, runs_handlers: bool) -> list[_Input]:
+    read = metrics_of(alarm)
+    for metric in read:
+        _check(metric, account, runs_handlers)
+    return [
+        _Input(metric, key_of(metric), metrics.statistic(metric.statistic), obstacle(metric))
+        for metric in read
+    ]
 
 
-def _series_of(metric: Metric, simulation: Simulation) -> metrics.MetricSeries:
+def _check(metric: Metric, account: str, runs_handlers: bool) -> None:
+    name = f"{metric.namespace} {metric.name}"
+    if metric.namespace.startswith("AWS/") and metric[1:3] not in published_metrics():
+        raise NotModelledError(f"{name} is not published")
+    is_fed = metrics_from_logs(metric.alarm.stack.app).get(metric[1:3])
+    gets_lines = is_fed if runs_handlers else counts_runtime_errors(metric)
+    if is_fed is not None and not gets_lines:
+        raise NotModelledError(f"{name} comes from a metric filter that gets no lines here")
+    if metric.account not in ("", account):
+        raise NotModelledError(f"{name} is in another account")
+
+
+def _series_of(read: _Input, simulation: Simulation) -> metrics.MetricSeries:
     """One that stays empty, if the alarm asks for data that CloudWatch would not have."""
-    known, alarm = _obstacles(simulation.app), metric.alarm
-    if (alarm, metric.id) not in known:
-        known[alarm, metric.id] = obstacle(metric)
-    if (cause := known[alarm, metric.id]) and cause.is_certain:
-        simulation.warn(alarm, f"gets no data: {shown(cause.cause)}")
+    metric, alarm = read.metric, read.metric.alarm
+    if read.obstacle and read.obstacle.is_certain:
+        simulation.warn(alarm, f"gets no data: {shown(read.obstacle.cause)}")
         return metrics.MetricSeries([])
     if metric.unit not in ("", "None") and metric[1:3] not in UNITS:
         simulation.unmodelled[f"The Unit of {full_name(alarm)}"] = (
             "it is taken to be that of the data"
         )
-    return simulation.metrics.series(key_of(metric))
+    return simulation.metrics.series(read.key)
+
+
+@derived
+def _alignment(alarm: Resource, period: int) -> int:
+    """What the end of its window is a multiple of. Zero if the window slides."""
+    window = alarm.get("EvaluationWindow", "WallClockWindow")
+    if window is None:
+        return 0
+    if dig(window, "Timezone") not in (None, "UTC") or period > limits.DAY:
+        raise NotModelledError("wall clock windows are modelled in UTC only, up to a day")
+    return period
 
 
 class AlarmReading:
@@ -64,28 +89,22 @@ class AlarmReading:
 
     def __init__(self, simulation: Simulation, alarm: Resource) -> None:
         self.condition = condition_of(alarm)
-        read = metrics_of(alarm)
-        for metric in read:
-            _check(metric, simulation)
-        self._statistics = [metrics.statistic(metric.statistic) for metric in read]
+        inputs = _inputs(alarm, simulation.account, simulation.runs_handlers)
         formula = self.condition.formula
-        self.metrics, self.period, self.looks_back = read, formula.period, formula.looks_back
-        self._alignment = self._read_alignment(alarm)
+        self.metrics = metrics_of(alarm)
+        self.period, self.looks_back = formula.period, formula.looks_back
+        self._alignment = _alignment(alarm, self.period)
         self.value = compiled(formula)
         """What the alarm compares, from the inputs of a period and then of those before it."""
         self.is_breach = self.condition.is_breach
         self.seen: set[float] = set()
         """Every value that it has compared."""
-        self.series = [_series_of(metric, simulation) for metric in read]
-        simulation.metrics.watched.update(metric.name for metric in read)
-
-    def _read_alignment(self, alarm: Resource) -> int:
-        window = alarm.get("EvaluationWindow", "WallClockWindow")
-        if window is None:
-            return 0
-        if dig(window, "Timezone") not in (None, "UTC") or self.period > limits.DAY:
-            raise NotModelledError("wall clock windows are modelled in UTC only, up to a day")
-        return self.period
+        self.series: list[metrics.MetricSeries] = []
+        self._columns: list[tuple[metrics.MetricSeries, metrics.Statistic]] = []
+        for read in inputs:
+            self.series.append(_series_of(read, simulation))
+            self._columns.append((self.series[-1], read.statistic))
+            simulation.metrics.watched.add(read.metric.name)
 
     def _end(self, at: float) -> float:
         return at - at % self._alignment if self._alignment else at
@@ -97,27 +116,33 @@ class AlarmReading:
 
     def observe(self, count: int, at: float) -> list[bool | None]:
         """The same, when the alarm is evaluated, and so with a record of the values."""
-        values = self._values(count, at)
-        breaches = {value: self.is_breach(value) for value in set(values)}
-        self.seen.update(value for value in breaches if value is not None)
-        return list(map(breaches.__getitem__, values))
+        breaches: list[bool | None] = [None] * count
+        for number, value in enumerate(self._values(count, at)):
+            if value is not None:
+                self.seen.add(value)
+                breaches[number] = self.is_breach(value)
+        return breaches
 
     def _values(self, count: int, at: float) -> list[float | None]:
-        total = self.condition.with_history(count)
-        columns = [
-            series.periods(statistic, self.period, total, self._end(at))
-            for series, statistic in zip(self.series, self._statistics, strict=True)
-        ]
+        total, end = self.condition.with_history(count), self._end(at)
+        columns: list[list[float | None]] = []
+        for series, statistic in self._columns:
+            columns.append(series.periods(statistic, self.period, total, end))
+        if self.condition.formula.is_one_metric:
+            return columns[0]
         return self.condition.values(list(zip(*columns, strict=True)))
 
     def next_change(self, seen: list[bool | None], at: float) -> float:
         """The first minute at which the breaches may differ from these, if no data is added."""
         count, end = len(seen), self._end(at)
         total = self.condition.with_history(count)
-        steady = min(series.steady_until(self.period, total, end) for series in self.series)
-        soonest = max(next_minute(at), end + self._alignment)
-        change = max(next_minute(steady), soonest)
-        if change == soonest or not any(series.is_growing(end) for series in self.series):
+        soonest, change = max(next_minute(at), end + self._alignment), math.inf
+        for series in self.series:
+            for moment in series.changes(self.period, total, end):
+                change = min(change, next_minute(moment))
+                if change <= soonest:
+                    return soonest
+        if not any(series.is_growing(end) for series in self.series):
             return change
         if len(set(seen)) > 1:
             return soonest

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 
-from seawall.model.app import Resource
+from seawall.model.app import Resource, derived
 from seawall.services.cloudwatch import alarm_rule
 from seawall.services.cloudwatch.states import EXTRA_PERIODS
 from seawall.simulation.clock import next_minute
@@ -19,6 +19,14 @@ _METRIC_RANK, COMPOSITE_RANK = 1, 2
 OnChange = Callable[[str, str], object]
 
 
+@derived
+def _warm_up(alarm: Resource) -> tuple[float, bool]:
+    """When a new alarm is first evaluated, and whether enough data makes that sooner."""
+    warm_up = "WarmUpConfiguration"
+    seconds = 60 * (alarm.number(warm_up, "WarmUpPeriodDurationInMinutes") or 0)
+    return seconds, not alarm.flag(warm_up, "OnlyStartEvaluatingAfterWarmUpPeriodEnds")
+
+
 class MetricWatch:
     def __init__(
         self, simulation: Simulation, alarm: Resource, change: OnChange, act: OnChange
@@ -26,9 +34,7 @@ class MetricWatch:
         self._clock, self._change, self._act = simulation.clock, change, act
         self.reading = AlarmReading(simulation, alarm)
         self._periods = self.reading.condition.periods
-        warm_up = "WarmUpConfiguration"
-        self._warm_at = 60 * (alarm.number(warm_up, "WarmUpPeriodDurationInMinutes") or 0)
-        self._may_end_early = not alarm.flag(warm_up, "OnlyStartEvaluatingAfterWarmUpPeriodEnds")
+        self._warm_at, self._may_end_early = _warm_up(alarm)
         self._first_minute = next_minute(self._clock.now)
         self._state = NO_DATA if simulation.runs_handlers else ""
         self._timer = self._clock.timer(self._evaluate, _METRIC_RANK, alarm.region)
@@ -52,7 +58,9 @@ class MetricWatch:
         return self.reading.condition.state(breaches) or self._state or NO_DATA
 
     def _wake(self) -> None:
-        self._timer.set_no_later_than(max(math.ceil(self._clock.now / 60) * 60, self._first_minute))
+        minute = math.ceil(self._clock.now / 60) * 60
+        if minute < self._timer.at:  # Most data comes while an evaluation is already due.
+            self._timer.set_no_later_than(max(minute, self._first_minute))
 
     def _evaluate(self) -> None:
         now, old = self._clock.now, self.state
