@@ -1,0 +1,121 @@
+"""What a drill leaves unplayed to save time, and that leaving it out changes no result."""
+
+import pytest
+
+from seawall.drill.runner import DeliveryDrills
+from seawall.simulation.simulators.route53.health import SimulatedHealth
+from tests.audit.resources import alarm, att, metric, ref, resource, sub
+from tests.drill_command.systems import changed
+from tests.drill_command.test_callers import failover_pair
+
+SAM = {"Transform": "AWS::Serverless-2016-10-31"}
+ELB = "ElasticLoadBalancingV2"
+
+
+@pytest.fixture
+def calls_to(monkeypatch):
+    """Gives a list that gains the arguments of each call of a method."""
+
+    def watch(owner, name):
+        calls, method = [], getattr(owner, name)
+
+        def watched(self, *arguments):
+            calls.append(arguments)
+            return method(self, *arguments)
+
+        monkeypatch.setattr(owner, name, watched)
+        return calls
+
+    return watch
+
+
+def handler(path, **properties):
+    events = {"Call": {"Type": "Api", "Properties": {"Path": path, "Method": "get"}}}
+    return resource("Serverless::Function", Events=events, **properties)
+
+
+def played_for(calls):
+    return sorted(delivery.target.id for (delivery,) in calls if delivery.target)
+
+
+def test_a_guess_about_one_function_plays_only_its_route_again(drilled, calls_to):
+    played = calls_to(DeliveryDrills, "results")
+    system = {"Guessed": handler("/a", Timeout=ref("Seconds")), "Other": handler("/b")}
+
+    drilled(system, **SAM, Parameters={"Seconds": {"Type": "Number"}})
+
+    assert played_for(played) == ["Guessed", "Guessed", "Other"]
+
+
+def test_a_guess_about_a_function_that_takes_other_work_plays_every_route_again(drilled, calls_to):
+    played = calls_to(DeliveryDrills, "results")
+    system = {"Guessed": handler("/a", Timeout=ref("Seconds")), "Other": handler("/b")}
+    notices = {"Type": "SNS", "Properties": {"Topic": ref("Notices")}}
+    system["Guessed"]["Properties"]["Events"]["Notices"] = notices
+    system["Notices"] = resource("SNS::Topic")
+
+    drilled(system, **SAM, Parameters={"Seconds": {"Type": "Number"}})
+
+    assert played_for(played).count("Other") == 2
+
+
+def test_a_guess_about_a_distribution_plays_no_route_behind_it_again(drilled, calls_to):
+    played = calls_to(DeliveryDrills, "results")
+    origin = {
+        "Id": "api",
+        "DomainName": sub("${ServerlessRestApi}.execute-api.${AWS::Region}.amazonaws.com"),
+        "CustomOriginConfig": {"OriginProtocolPolicy": "https-only"},
+    }
+    config = {"Enabled": ref("IsOn"), "Origins": [origin]}
+    system = {
+        "Handler": handler("/a"),
+        "Front": resource("CloudFront::Distribution", DistributionConfig=config),
+    }
+    switch = {"Type": "String", "AllowedValues": ["false", "true"]}
+
+    drilled(system, **SAM, Parameters={"IsOn": switch})
+
+    assert played_for(played) == ["Handler", "ServerlessRestApi", "ServerlessRestApi"]
+
+
+def probed_balancer():
+    """A failover pair with a second alarm, which only hours of failed probes can raise."""
+    forward = {"Type": "forward", "TargetGroupArn": ref("Group")}
+    name = att("Balancer", "LoadBalancerFullName")
+    errors = metric("AWS/ApplicationELB", "HTTPCode_Target_5XX_Count", LoadBalancer=name)
+    probe = {"Type": "HTTP", "FullyQualifiedDomainName": att("Balancer", "DNSName")}
+    system = failover_pair(HealthCheckId=ref("Check")) | {
+        "Balancer": resource(f"{ELB}::LoadBalancer"),
+        "Group": resource(f"{ELB}::TargetGroup", Port=80, Protocol="HTTP"),
+        "Listener": resource(
+            f"{ELB}::Listener",
+            LoadBalancerArn=ref("Balancer"),
+            Port=80,
+            Protocol="HTTP",
+            DefaultActions=[forward],
+        ),
+        "Errors": alarm(errors, Statistic="Sum", Period=7200, EvaluationPeriods=1, Threshold=1500),
+    }
+    return changed(system, "Check", HealthCheckConfig=probe)
+
+
+def test_a_longer_outage_takes_no_more_probes(drilled, calls_to):
+    probes = calls_to(SimulatedHealth, "_passes")
+    drilled(probed_balancer(), "--outage 2h")
+    in_two_hours = len(probes)
+    probes.clear()
+
+    drilled(probed_balancer(), "--outage 6h")
+
+    assert 0 < len(probes) == in_two_hours
+
+
+def test_probes_that_are_skipped_still_count_towards_an_alarm(drilled, monkeypatch):
+    skipping = drilled(probed_balancer(), "--outage 2h")
+    monkeypatch.setattr(SimulatedHealth, "_is_steady", lambda *_: False)
+
+    in_full = drilled(probed_balancer(), "--outage 2h")
+
+    notices = [notice for result in skipping.results for notice in result["notices"]]
+    assert max(notice["after_seconds"] for notice in notices if notice["alarm"] == "Errors") > 1800
+    assert skipping.report == in_full.report
