@@ -3,11 +3,12 @@
 from itertools import groupby
 
 from seawall.drill.results import Hop, Part
-from seawall.model.app import Resource
+from seawall.model.app import App, Resource
 from seawall.model.values import shown
 from seawall.services.awslambda.functions import find_function
 from seawall.services.calls.call import Call
 from seawall.services.core.delivery import Delivery
+from seawall.services.core.resource_type import locate
 from seawall.services.flows.entries import EntryPoint, is_from_anyone
 from seawall.services.flows.failures import Failure
 from seawall.services.flows.paths import Path
@@ -38,7 +39,9 @@ def via(delivery: Delivery) -> str:
 def part_of(resource: Resource) -> Part:
     stack, origin = resource.stack, resource.origin
     where = stack_name(stack) if origin.construct_path or stack.holder else origin.file
-    return Part(origin.name, resource.id, resource.type, shown(where))
+    while stack.holder:
+        stack = stack.holder.stack
+    return Part(origin.name, resource.id, resource.type, shown(where), shown(stack.template.path))
 
 
 def end_of(step: Step) -> Part:
@@ -86,10 +89,20 @@ def hops_along(path: Path, culprit: Address = "") -> tuple[Hop, ...]:
     return tuple(next(alike) for _, alike in groupby(hops, key=lambda hop: hop.part))
 
 
+def part_at(address: Address, near: Resource) -> Part:
+    """The resource that an address names, or else what is outside the templates."""
+    if isinstance(address, Resource):
+        return part_of(address)
+    return _part(locate(address, near), address, near)
+
+
+def outside_part(address: str, app: App) -> Part:
+    return Part(app.shown(outside_name(address, app)), shown(address))
+
+
 def _part(resource: Resource | None, address: str, near: Resource) -> Part:
     if resource is None:
-        app, address = near.stack.app, address or "(chosen at run time)"
-        return Part(app.shown(outside_name(address, app)), shown(address))
+        return outside_part(address or "(chosen at run time)", near.stack.app)
     if invoked := find_function(address, near):
         resource = invoked.function
     return part_of(resource)

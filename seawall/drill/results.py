@@ -60,6 +60,8 @@ class Part:
         id: Its logical id, or else its ARN or address.
         type: Its resource type. Empty if it is outside the templates.
         stack: Its stack or its template's path, which tells equal logical ids apart.
+        root: The path of its stack's template, or of the one that this is nested in. It tells
+            apart apps whose stacks have the same names.
 
     Example:
         print(f"{delivery.source.name} -> {delivery.target.name}")
@@ -69,6 +71,7 @@ class Part:
     id: str
     type: str = ""
     stack: str = ""
+    root: str = field(default="", repr=False)
 
 
 @dataclass(frozen=True)

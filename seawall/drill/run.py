@@ -1,8 +1,9 @@
 """From paths to a drill's report."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from seawall.audit.runner import begin
 from seawall.audit.selection import Selection
@@ -23,11 +24,18 @@ from seawall.drill.settings import (
     seconds_in,
 )
 from seawall.drill.silence import gather_missing_alarms
+from seawall.drill.standing import by_harm
 from seawall.model.errors import too_deep
 from seawall.model.loaders import Inputs, load
 from seawall.model.no_echo import hide_secrets
 from seawall.services.core.delivery import Delivery
 from seawall.services.stores import stores
+
+
+class Drilled(NamedTuple):
+    report: DrillReport
+    apps: list[AppDrill]
+    """The drill of each app, from which a map is drawn and more faults can be played."""
 
 
 def drill(
@@ -109,6 +117,12 @@ def report_on(
     inputs: Inputs, settings: Settings, progress: Callable[[int, int], object] | None = None
 ) -> DrillReport:
     """Audit and drill templates that are already loaded."""
+    return drill_inputs(inputs, settings, progress).report
+
+
+def drill_inputs(
+    inputs: Inputs, settings: Settings, progress: Callable[[int, int], object] | None = None
+) -> Drilled:
     report = DrillReport(outage_seconds=settings.outage, not_drilled=inputs.passed_over)
     begin(report, inputs, settings.selection)
     report.left_out.update(inputs.other_files)
@@ -147,12 +161,17 @@ def report_on(
         report.assumptions += drill.deployment.assumptions if drill.deliveries else ()
         report.assumptions += drill.drills.assumptions()
         report.left_out.update(left_out(drill.app, drill.deliveries))
+    conclude(drills, report, collector)
+    return Drilled(report, drills)
+
+
+def conclude(drills: Sequence[AppDrill], report: DrillReport, collector: Collector) -> None:
+    """Give a report the findings that its results show, and put the worst results first."""
     gather_missing_alarms([drill.app for drill in drills], report.results)
     collector.add((), report.deliveries)
     collector.fill_in(report)
     report.assumptions = list(dict.fromkeys(report.assumptions))
     report.deliveries.sort(key=_worst_first)
-    return report
 
 
 def _add_results(drill: AppDrill, report: DrillReport, collector: Collector) -> None:
@@ -177,7 +196,7 @@ def _add_results(drill: AppDrill, report: DrillReport, collector: Collector) -> 
 
 
 def _worst_first(row: DrilledDelivery) -> tuple[object, ...]:
-    return row.worst.rank, not row.worst.path, row.source, row.target
+    return min(map(by_harm, row.results)), not row.worst.path, row.source, row.target
 
 
 def _drilled(delivery: Delivery, results: list[Result]) -> DrilledDelivery:

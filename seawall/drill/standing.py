@@ -36,11 +36,23 @@ def harm_of(result: Result) -> Harm:
     return Harm.LATE if result.notices else Harm.SILENT
 
 
+def by_harm(result: Result) -> tuple[object, ...]:
+    """A sort key that puts what fails first, and a loss that nobody is told of above all."""
+    *verdict, outcome = result.rank
+    return *verdict, harm_of(result) if result.is_bad else Harm.UNKNOWN, outcome
+
+
+def is_late(result: Result) -> bool:
+    """Whether it was delivered, and not at once."""
+    took = result.ended_after_seconds or 0
+    return result.outcome is Outcome.DELIVERED and _AT_ONCE <= took < math.inf
+
+
 def outcome_in_words(result: Result) -> str:
     """Such as "delivered after 30m" or "refused, moved in 1m"."""
     words = str(result.outcome)
     late = result.ended_after_seconds or 0
-    if result.outcome is Outcome.DELIVERED and _AT_ONCE <= late < math.inf:
+    if is_late(result):
         words += f" after {duration(late)}"
     if result.never_moved:
         words += ", never moved"

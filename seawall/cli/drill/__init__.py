@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from seawall.cli import checks, output
@@ -10,7 +11,7 @@ from seawall.cli.progress import progress
 from seawall.extras import require
 
 if TYPE_CHECKING:
-    from seawall.drill import DrillReport
+    from seawall.drill.run import Drilled
 
 SUMMARY = "Break each part in turn, and show where the work goes and who is told. Works offline."
 
@@ -70,19 +71,20 @@ def run(arguments: Sequence[str]) -> int:
     from seawall.audit import Severity
     from seawall.cli.drill.wording import PASSED_OVER
 
-    report = _report(options)
+    drilled = _drill(options)
+    report = drilled.report
     checks.print_unread(report, PASSED_OVER, in_full=options.show_unknowns)
     report = checks.with_baseline(report, options)
     fails = report.fails_on(Severity(options.fail_on))
-    _print(report, options, fails=fails)
+    _print(drilled._replace(report=report), options, fails=fails)
     if report.problems:
         return output.UNUSABLE
     return output.FAILED if fails else 0
 
 
-def _report(options: argparse.Namespace) -> "DrillReport":
+def _drill(options: argparse.Namespace) -> "Drilled":
     from seawall.cli.inputs import Side, read_sides
-    from seawall.drill.run import report_on
+    from seawall.drill.run import drill_inputs
     from seawall.drill.settings import (
         ArgumentError,
         LoadError,
@@ -106,7 +108,7 @@ def _report(options: argparse.Namespace) -> "DrillReport":
         output.fail(str(error))
     selection = checks.selection_in(options)
 
-    def drilled(side: Side, *, is_before_change: bool = False) -> "DrillReport":
+    def drilled(side: Side, *, is_before_change: bool = False) -> "Drilled":
         settings = Settings(
             outage,
             told_within,
@@ -119,7 +121,7 @@ def _report(options: argparse.Namespace) -> "DrillReport":
         )
         try:
             with progress("Drilling") as advance:
-                return report_on(side.inputs, settings, advance)
+                return drill_inputs(side.inputs, settings, advance)
         except SubjectError as error:
             checks.print_problems(side.inputs.problems)
             output.fail(f"--{error}" if isinstance(error, LoadError) else f"--down: {error}")
@@ -130,7 +132,8 @@ def _report(options: argparse.Namespace) -> "DrillReport":
     from seawall.drill.comparison import compared
 
     later = drilled(after)
-    return compared(drilled(before, is_before_change=True), later, selection)
+    earlier = drilled(before, is_before_change=True)
+    return later._replace(report=compared(earlier.report, later.report, selection))
 
 
 def _by_name(option: str, form: str, pairs: Sequence[str]) -> dict[str, str]:
@@ -145,7 +148,8 @@ def _by_name(option: str, form: str, pairs: Sequence[str]) -> dict[str, str]:
     return values
 
 
-def _print(report: "DrillReport", options: argparse.Namespace, *, fails: bool) -> None:
+def _print(drilled: "Drilled", options: argparse.Namespace, *, fails: bool) -> None:
+    report = drilled.report
     if options.format == "json":
         from seawall.cli.drill.document import as_json
 
@@ -161,7 +165,9 @@ def _print(report: "DrillReport", options: argparse.Namespace, *, fails: bool) -
     elif options.format == "html":
         from seawall.cli.drill.page import as_html
 
-        print(as_html(report, fails=fails))
+        with progress("Taking each part down") as advance:
+            page = as_html(drilled, options.paths, datetime.now(UTC), fails=fails, progress=advance)
+        print(page)
     elif report.templates:
         from seawall.cli.drill.text import print_report
 

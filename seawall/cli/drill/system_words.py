@@ -22,14 +22,18 @@ def story(result: Result, names: dict[Part, str]) -> list[str]:
     if not result.path:
         return []
     lines = [f"Path: {path_in_words(result.path, names)}."] if len(result.path) > 1 else []
-    lines.append(result.reason)
-    if result.notices:
-        subscribers = list(dict.fromkeys(notice.subscriber for notice in result.notices))
-        first = result.notices[0]
-        alarms = [str(alarm) for alarm in result.alarms if alarm.id == first.alarm]
-        by = f"the alarm {alarms[0]}" if alarms else "the failed work itself"
-        lines.append(f"Told: {first_few(subscribers)}, first by {by}.")
-    return lines
+    return [*lines, result.reason, *told(result)]
+
+
+def told(result: Result) -> list[str]:
+    """A sentence that says who was told, if anyone was."""
+    if not result.notices:
+        return []
+    subscribers = list(dict.fromkeys(notice.subscriber for notice in result.notices))
+    first = result.notices[0]
+    alarms = [str(alarm) for alarm in result.alarms if alarm.id == first.alarm]
+    by = f"the alarm {alarms[0]}" if alarms else "the failed work itself"
+    return [f"Told: {first_few(subscribers)}, first by {by}."]
 
 
 def call_line(call: Call, names: dict[Part, str]) -> str:

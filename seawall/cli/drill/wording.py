@@ -2,6 +2,7 @@
 
 import os.path
 from collections import Counter
+from collections.abc import Callable, Iterable
 
 from seawall.audit.wording import first_few
 from seawall.drill import DrilledDelivery, DrillReport, Outcome, Part, Result, Scenario
@@ -13,7 +14,7 @@ from seawall.text import plural, with_and
 
 PASSED_OVER = "not drilled"
 
-_MARKS = {
+MARKS = {
     Outcome.LOST: "✖",
     Outcome.BLOCKED: "■",
     Outcome.UNTESTED: "?",
@@ -36,7 +37,10 @@ def headings(report: DrillReport) -> list[str]:
 
 
 def part_names(report: DrillReport) -> dict[Part, str]:
-    """A name for each part. Only a name that two stacks share is given its stack."""
+    return distinct_names(parts_named(report), lambda part: part.stack)
+
+
+def parts_named(report: DrillReport) -> list[Part]:
     parts = parts_of(report.deliveries)
     parts += [hop.part for result in report.results for hop in result.path]
     parts += [part for call in report.calls for part in (call.caller, call.target)]
@@ -44,13 +48,18 @@ def part_names(report: DrillReport) -> dict[Part, str]:
     parts += [impact.part for impact in impacts]
     parts += [store.part for store in report.stores]
     parts += [release.part for release in report.releases]
+    return parts
+
+
+def distinct_names(parts: Iterable[Part], stack_of: Callable[[Part], str]) -> dict[Part, str]:
+    """A name for each part. Only a name that two stacks share is given its stack."""
     names = {part: part.name for part in parts}
     uses = Counter(names.values())
-    shared = os.path.commonprefix([part.stack for part in names if part.stack])  # noqa: RUF071
+    shared = os.path.commonprefix([stack_of(part) for part in names if part.stack])  # noqa: RUF071
     start = max(shared.rfind("/"), shared.rfind("-")) + 1
     for part in names:
         if uses[part.name] > 1 and part.stack:
-            names[part] = f"{part.stack[start:]}/{part.name}"
+            names[part] = f"{stack_of(part)[start:]}/{part.name}"
     return names
 
 
@@ -91,13 +100,16 @@ def links(report: DrillReport) -> list[tuple[Part, Part, str]]:
     return [] if report.down else list(dict.fromkeys(found))
 
 
+def mark(result: Result) -> str:
+    if result.outcome is Outcome.DELIVERED and result.is_bad:  # Nobody was told in time.
+        return MARKS[Outcome.HELD]
+    return MARKS[Outcome.UNTESTED if result.is_unknown else result.outcome]
+
+
 def marked(result: Result) -> str:
     """The outcome in a mark and a few words, as in "◆ held, told in 2m"."""
-    mark = _MARKS[Outcome.UNTESTED if result.is_unknown else result.outcome]
-    if result.outcome is Outcome.DELIVERED and result.is_bad:  # Nobody was told in time.
-        mark = _MARKS[Outcome.HELD]
     is_untouched = result.scenario is Scenario.DOWN and not result.path
-    words = f"{mark} {'not affected' if is_untouched else standing(result)}"
+    words = f"{mark(result)} {'not affected' if is_untouched else standing(result)}"
     return f"{words} (accepted)" if result.is_bad and result.accepted_because else words
 
 
@@ -123,12 +135,18 @@ def other_changes(report: DrillReport) -> list[str]:
 
 def left_out(report: DrillReport) -> str:
     """One line that counts what was not played, by type. Empty if everything was."""
+    kinds = kinds_left_out(report)
+    return f"Left out: {', '.join(kinds)}." if kinds else ""
+
+
+def kinds_left_out(report: DrillReport) -> list[str]:
+    """Such as "3 SNS::Topic", the most first."""
     counts = sorted(report.left_out.items(), key=lambda item: (-item[1], item[0]))
     kinds = []
     for kind, count in counts:
         name = kind.replace(" files", " file") if count == 1 else kind
         kinds.append(f"{count:,} {name.removeprefix('AWS::')}")
-    return f"Left out: {', '.join(kinds)}." if kinds else ""
+    return kinds
 
 
 def coverage(report: DrillReport) -> str:

@@ -36,12 +36,25 @@ def take_down(
         if not settings.is_before_change:
             raise
         subject = Subject(settings.down, {})
+    fill_in_down(drills, subject, report, collector)
+
+
+def fill_in_down(
+    drills: Sequence[AppDrill],
+    subject: Subject,
+    report: DrillReport,
+    collector: Collector,
+    *,
+    only_touched: bool = False,
+) -> None:
+    """Add a row for each entry point, or only for those that the fault touches."""
     report.down = subject.name
     report.assumptions.append(_CODE_FAILS)
     for drill in drills:
         app, down = drill.app, subject.in_apps.get(drill.app)
         # Another app may know a resource by its name, or by a parameter.
-        report.deliveries += DownDrill(drill, down or subject.resource).rows()
+        down_drill = DownDrill(drill, down or subject.resource)
+        report.deliveries += down_drill.touched_rows() if only_touched else down_drill.rows()
         if isinstance(down, Place):
             report.assumptions += _about_place(down, subject)
             if down.zone:

@@ -31,7 +31,7 @@ from seawall.drill.timeline_edits import end_timeline, outage_of
 from seawall.model.app import Resource
 from seawall.model.identity import RULE
 from seawall.services.core.delivery import Delivery
-from seawall.services.flows.entries import EntryPoint, entry_points, leading_to
+from seawall.services.flows.entries import EntryPoint, entries_among, entry_points, leading_to
 from seawall.services.flows.failures import Downtime, Fault, failures_under
 from seawall.services.flows.faults import fault_of_losing, fault_of_place
 from seawall.services.flows.hits import closed_entries, fails_over, first_failures, working_rival
@@ -68,6 +68,19 @@ class DownDrill:
     def rows(self) -> list[DrilledDelivery]:
         entries = entry_points(self._drill.app)
         return [self._row(entry) for entry in entries if self._drill.covers(entry.first.owner)]
+
+    def touched_rows(self) -> list[DrilledDelivery]:
+        """The rows of the entry points whose work meets the fault."""
+        app = self._drill.app
+        entries = entries_among(app, leading_to(app, self._failures))
+        touched = {*entries, *self._closed}
+        if self._region or self._impacts:
+            touched.update(filter(self._is_in_lost_place, entry_points(app)))
+        entries = entries_among(app, (entry.first for entry in touched))
+        return [self._row(entry) for entry in entries if self._drill.covers(entry.first.owner)]
+
+    def _is_in_lost_place(self, entry: EntryPoint) -> bool:
+        return self._is_in_lost_region(entry) or bool(self._impacts_on(entry))
 
     def _row(self, entry: EntryPoint) -> DrilledDelivery:
         result, last = self._worst_ending(entry)

@@ -1,6 +1,7 @@
 """What the name given to `--down` means."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from difflib import get_close_matches
 from typing import NamedTuple
 
@@ -53,6 +54,24 @@ def subject_named(apps: Sequence[App], name: str) -> Subject:
     if not outside:
         raise _nothing(name, _candidates(apps, name.lower()))
     return Subject(name, outside)
+
+
+def every_subject(apps: Sequence[App]) -> list[Subject]:
+    """Each resource, outside address, zone and region that can be taken down."""
+    subjects = []
+    for app in apps:
+        for resource in filter(_can_go_down, app.of_type(*app.types)):
+            subjects.append(Subject(distinct_name(resource, apps), {app: resource}))
+    outside: dict[str, dict[App, Address | Place]] = {}
+    for app in apps:
+        for address in outside_addresses(app):
+            outside.setdefault(_shown(address, app), {})[app] = address
+    subjects += (Subject(name, in_apps) for name, in_apps in outside.items())
+    places = [app.shown(str(place)) for app in apps for place in (*zones_in(app), *regions_in(app))]
+    for name in sorted(set(places)):
+        with suppress(SubjectError):  # `zone:a` is left to the zones that it may mean.
+            subjects.append(_place(apps, name))
+    return list({(subject.name, subject.resource): subject for subject in subjects}.values())
 
 
 def resource_named(apps: Sequence[App], name: str) -> Resource | None:

@@ -1,7 +1,7 @@
 """The fault of losing a resource, a host, a zone or a region."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from seawall.model.app import App, Resource, derived, group
 from seawall.model.identity import AUTO_SCALING_GROUP, EVENT_BUS
@@ -53,6 +53,18 @@ def _under_other_names(app: App, resource: Resource) -> dict[Address, Downtime]:
             why = "may be what a parameter or an import with no value names"
             down[arn] = Downtime(resource, why, is_certain=False, settled_by="link-the-stacks")
     return down
+
+
+def other_names(app: App, resources: Iterable[Resource]) -> dict[Address, Resource]:
+    """The ARNs outside an app that are sure to mean one of these resources."""
+    names = {arn_field(arn, 5) for arn in outside_addresses(app)} - {""}
+    found: dict[Address, Resource] = {}
+    for resource in resources if names else ():
+        if arn_field(resource.identity.get("Arn", ""), 5) in names:
+            for arn, downtime in _under_other_names(app, resource).items():
+                if downtime.is_certain:
+                    found[arn] = resource
+    return found
 
 
 def _is_made_after(resource: Resource, arn: str) -> bool:

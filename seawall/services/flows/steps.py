@@ -52,6 +52,11 @@ def working_deliveries(app: App) -> list[Delivery]:
     return working
 
 
+def follows_a_catch(delivery: Delivery) -> bool:
+    """Whether it is a workflow's task that runs only after another has failed."""
+    return delivery.kind == "workflow-task" and handles_only_failures(delivery)
+
+
 def _takes_nothing(delivery: Delivery) -> bool:
     """Whether no work comes to it while nothing fails."""
     if delivery.kind == "workflow-task":

@@ -1,0 +1,162 @@
+"""Gives every box and arrow of a map its place.
+
+A small system is one flow from left to right. Laid out like that, a large one would be a strip many
+screens tall, so each of its stacks is laid out alone, and the stacks are packed to fill a screen.
+"""
+
+from collections.abc import Sequence
+
+from seawall.cli.drill.page.flow import in_flow
+from seawall.cli.drill.page.shapes import Arrow, Box, Drawing, Frame, Point, text_width
+from seawall.model.app import group
+from seawall.model.graphs import connected
+
+_MOST_IN_ONE_FLOW = 110  # boxes and arrows
+_MOST_ROUTED = 400  # arrows of one connected group, past which Graphviz takes many seconds
+_SCREEN_SHAPE = 1.4
+_MARGIN = 16
+_TITLE_HEIGHT = 36
+_GAP_IN_STACK, _GAP_BETWEEN_STACKS = 18, 28
+_OUTSIDE, _TOLD = "Outside the templates", "Who is told"
+
+
+def laid_out(boxes: Sequence[Box], arrows: Sequence[Arrow]) -> Drawing:
+    if not boxes:
+        return Drawing([], [])
+    if len(boxes) + len(arrows) <= _MOST_IN_ONE_FLOW:
+        drawing = in_flow(boxes, arrows, group((box.stack, box) for box in boxes if box.stack))
+    else:
+        drawing = _stack_by_stack(boxes, arrows)
+    drawing.move(_MARGIN, _MARGIN)
+    for arrow in arrows:
+        if not arrow.points:
+            arrow.points, arrow.is_far = _curve(arrow.tail, arrow.head), True
+    width, height = round(drawing.width) + 2 * _MARGIN, round(drawing.height) + 2 * _MARGIN
+    return Drawing([*boxes], [*arrows], drawing.frames, width, height)
+
+
+def _stack_by_stack(boxes: Sequence[Box], arrows: Sequence[Arrow]) -> Drawing:
+    homes = _homes(boxes, arrows)
+    of_work = [arrow for arrow in arrows if not (arrow.tail.is_alert or arrow.head.is_alert)]
+    inner = group((homes[arrow.tail], arrow) for arrow in of_work if _is_inner(arrow, homes))
+    crossing = [arrow for arrow in of_work if not _is_inner(arrow, homes)]
+    sending = {homes[arrow.tail] for arrow in crossing}
+    receiving = {homes[arrow.head] for arrow in crossing}
+    notifying = {homes[arrow.tail] for arrow in arrows if arrow.head.style.startswith("recipient")}
+
+    stacks = {}
+    for name, its_boxes in group((home, box) for box, home in homes.items()).items():
+        stacks[name] = _framed(name, its_boxes, inner.get(name, []))
+
+    def from_senders_to_people(name: str) -> tuple[object, ...]:
+        only_notifies = name in notifying and name not in inner
+        direction = (name in receiving) - (name in sending)
+        return name == _TOLD, only_notifies, direction, -stacks[name].width
+
+    ordered = [stacks[name] for name in sorted(stacks, key=from_senders_to_people)]
+    return _packed(ordered, _GAP_BETWEEN_STACKS)
+
+
+def _homes(boxes: Sequence[Box], arrows: Sequence[Arrow]) -> dict[Box, str]:
+    """The frame of each box. What is outside the templates stays with the one stack that uses it."""
+    ends = [(arrow.tail, arrow.head) for arrow in arrows]
+    users = group((box, other.stack) for pair in ends for box, other in (pair, pair[::-1]))
+    homes = {}
+    for box in boxes:
+        stacks = {box.stack} if box.stack else set(users.get(box, ())) - {""}
+        if box.is_alert and not box.stack:
+            homes[box] = _TOLD
+        else:
+            homes[box] = stacks.pop() if len(stacks) == 1 else _OUTSIDE
+    return homes
+
+
+def _is_inner(arrow: Arrow, homes: dict[Box, str]) -> bool:
+    return homes[arrow.tail] == homes[arrow.head]
+
+
+def _framed(name: str, boxes: list[Box], arrows: list[Arrow]) -> Drawing:
+    """A stack's connected groups, with its alarms to the right of them."""
+    work = [box for box in boxes if not box.is_alert]
+    leaving = group((arrow.tail, arrow) for arrow in arrows)
+    flows = []
+    for members in connected(work, [(arrow.tail, arrow.head) for arrow in arrows]):
+        its_arrows = [arrow for box in members for arrow in leaving.get(box, ())]
+        flows.append(in_flow(list(members), _worth_routing(its_arrows)))
+    flows.sort(key=lambda flow: -flow.width)
+    alerts = [in_flow([box], []) for box in boxes if box.is_alert]
+    left = _packed(flows, _GAP_IN_STACK)
+    right = _in_columns(alerts, max(left.height, 600), _GAP_IN_STACK)
+    drawing = _in_columns([side for side in (left, right) if side.boxes], 0, _GAP_IN_STACK)
+    drawing.move(_MARGIN, _TITLE_HEIGHT)
+    drawing.width = round(max(drawing.width, text_width(name))) + 2 * _MARGIN
+    drawing.height = round(drawing.height) + _TITLE_HEIGHT + _MARGIN
+    drawing.frames = [Frame(name, 0, 0, drawing.width, drawing.height)]
+    return drawing
+
+
+def _worth_routing(arrows: list[Arrow]) -> list[Arrow]:
+    """In a dense group, only enough arrows to put each box after one that leads to it."""
+    if len(arrows) <= _MOST_ROUTED:
+        return arrows
+    first: dict[Box, Arrow] = {}
+    for arrow in arrows:
+        first.setdefault(arrow.head, arrow)
+    return list(first.values())
+
+
+def _packed(pieces: list[Drawing], gap: float) -> Drawing:
+    """The pieces in order, in columns of the height that best fills a screen."""
+    whole = sum(piece.height + gap for piece in pieces)
+
+    def screens(tallest: float) -> float:
+        columns = _columns(pieces, tallest, gap)
+        width = sum(max(piece.width for piece in column) + 2 * gap for column in columns)
+        height = max((sum(piece.height + gap for piece in column) for column in columns), default=0)
+        return max(width / _SCREEN_SHAPE, height)
+
+    best = min((whole * 0.9**step for step in range(40)), key=screens)
+    return _in_columns(pieces, best, gap)
+
+
+def _columns(pieces: list[Drawing], tallest: float, gap: float) -> list[list[Drawing]]:
+    columns: list[list[Drawing]] = []
+    filled = 0.0
+    for piece in pieces:
+        if not columns or filled + piece.height > tallest:
+            columns.append([])
+            filled = 0
+        columns[-1].append(piece)
+        filled += piece.height + gap
+    return columns
+
+
+def _in_columns(pieces: list[Drawing], tallest: float, gap: float) -> Drawing:
+    whole = Drawing([], [])
+    left = 0.0
+    for column in _columns(pieces, tallest, gap):
+        top = 0.0
+        for piece in column:
+            piece.move(left, top)
+            whole.boxes += piece.boxes
+            whole.arrows += piece.arrows
+            whole.frames += piece.frames
+            whole.width = max(whole.width, left + piece.width)
+            whole.height = max(whole.height, top + piece.height)
+            top += piece.height + gap
+        left = whole.width + 2 * gap
+    return whole
+
+
+def _curve(tail: Box, head: Box) -> list[Point]:
+    """A plain curve between the sides that face each other. It passes behind any box on its way."""
+    from_y, to_y = tail.y + tail.height / 2, head.y + head.height / 2
+    if head.x > tail.x + tail.width:
+        from_x, to_x = tail.x + tail.width, head.x
+    elif tail.x > head.x + head.width:
+        from_x, to_x = tail.x, head.x + head.width
+    else:
+        turn = min(tail.x, head.x) - 2 * _MARGIN
+        return [(tail.x, from_y), (turn, from_y), (turn, to_y), (head.x, to_y)]
+    turn = (from_x + to_x) / 2
+    return [(from_x, from_y), (turn, from_y), (turn, to_y), (to_x, to_y)]
