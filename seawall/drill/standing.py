@@ -68,14 +68,18 @@ def told_in_words(result: Result) -> str:
     return "cannot tell who is told" if is_in_doubt else "nobody told"
 
 
+def is_well(result: Result) -> bool:
+    """Whether it ended so well that who was told needs no mention."""
+    if result.scenario is Scenario.DOWN and result.notices:
+        return False
+    return result.outcome is Outcome.DELIVERED and not result.is_bad
+
+
 def standing(result: Result) -> str:
     """The outcome, with who is told where that matters, as in "held, told in 2m"."""
-    is_well = result.outcome is Outcome.DELIVERED and not result.is_bad
-    if result.scenario is Scenario.DOWN and result.notices:
-        is_well = False
     if result.outcome is Outcome.UNTESTED:  # Its backlog rests on the same guess.
         return outcome_in_words(result)
-    if is_well:
+    if is_well(result):
         return outcome_in_words(result) + _backlog_in_words(result)
     return f"{outcome_in_words(result)}, {told_in_words(result)}{_backlog_in_words(result)}"
 

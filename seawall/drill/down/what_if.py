@@ -12,12 +12,14 @@ from seawall.drill.report import DrillReport
 from seawall.drill.results import Part
 from seawall.drill.run import conclude
 from seawall.model.app import Resource
-from seawall.services.placement.places import Place
+from seawall.services.placement.places import Place, impacts_of
 
 
 class WhatIf(NamedTuple):
     parts: tuple[Part, ...]
     """The resource, or each address that goes by the subject's name. Empty for a place."""
+    parts_in_place: tuple[Part, ...]
+    """The resources that a zone or a region takes, wholly or in part."""
     report: DrillReport
     """As with `down`, but with only the entry points that the fault touches."""
 
@@ -34,7 +36,7 @@ def what_ifs(
         collector = Collector(settings.selection)
         fill_in_down(drills, subject, report, collector, only_touched=True)
         conclude(drills, report, collector)
-        yield WhatIf(tuple(dict.fromkeys(_parts_of(subject))), report)
+        yield WhatIf(tuple(dict.fromkeys(_parts_of(subject))), tuple(_parts_in(subject)), report)
         if progress:
             progress(done, len(subjects))
 
@@ -45,3 +47,9 @@ def _parts_of(subject: Subject) -> Iterator[Part]:
             yield part_of(down)
         elif not isinstance(down, Place):
             yield outside_part(down, app)
+
+
+def _parts_in(subject: Subject) -> Iterator[Part]:
+    for app, down in subject.in_apps.items():
+        if isinstance(down, Place):
+            yield from map(part_of, impacts_of(app, down))

@@ -16,20 +16,22 @@ _LONGEST_SLUG = 48
 class Anchors:
     def __init__(self, paths: Sequence[str]) -> None:
         folders = [path if path.is_dir() else path.parent for path in map(Path, paths)]
-        self._root = Path(os.path.commonpath([*map(os.path.abspath, folders)] or [Path.cwd()]))
+        self._root = shared_path(folders or [Path.cwd()])
         self._parts: dict[Part, str] = {}
         self._files: dict[str | Path, str] = {}
 
     def below_root(self, file: str | Path) -> str:
         """A template's path, as it is wherever the project lies and the command is run from."""
         if file not in self._files:
-            whole = Path(os.path.abspath(file))
-            is_inside = whole.is_relative_to(self._root) and os.path.isfile(whole)
+            whole = Path(file).resolve()
+            is_inside = whole.is_relative_to(self._root) and whole.is_file()
             self._files[file] = whole.relative_to(self._root).as_posix() if is_inside else str(file)
         return self._files[file]
 
     def stack_of(self, part: Part) -> tuple[str, str]:
         """The path of a part's root template, and the name of its stack if it has one."""
+        if not part.root:
+            return "", ""
         return self.below_root(part.root), "" if part.stack == part.root else part.stack
 
     def of_part(self, part: Part) -> str:
@@ -47,6 +49,11 @@ class Anchors:
     def of_finding(self, finding: Finding) -> str:
         place = self.below_root(finding.file), finding.resource, finding.construct_path or ""
         return anchor(finding.rule, "finding", *place, finding.key, finding.name)
+
+
+def shared_path(paths: Sequence[str | Path]) -> Path:
+    """The one path, or the folder that holds them all."""
+    return Path(os.path.commonpath([Path(path).resolve() for path in paths]))
 
 
 def anchor(name: str, *identity: str) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from seawall.audit.findings import Severity
 from seawall.cli.drill import wording
+from seawall.cli.drill.page import overview
 from seawall.cli.drill.page.anchors import anchor
 from seawall.cli.drill.page.index import Index
 from seawall.cli.drill.page.layout import laid_out
@@ -18,8 +19,8 @@ _LONGEST_KIND = 16
 _FEWEST_CALLERS_OF_LIST = 3
 _ALARM_CAPTIONS = {
     True: "Alarms",
-    False: "Alarms that notify nobody",
-    None: "Alarms: cannot tell who is told",
+    False: "Alarms with no recipient here",
+    None: "Alarms that may have a recipient elsewhere",
 }
 _TITLES = {
     LinkKind.DELIVERY: "{} sends work to {}",
@@ -112,5 +113,5 @@ def _link_arrows(index: Index, box_of: dict[Part, Box]) -> Iterator[Arrow]:
         if kind is not LinkKind.INFERRED_CALL and link[:2] in deliveries:
             arrow.anchor, row = deliveries[link[:2]][0]
             arrow.tone, arrow.mark = wording.tone(row.worst), wording.mark(row.worst)
-            arrow.title += f": {wording.marked(row.worst)}"
+            arrow.title += f": {overview.standing(row.worst)}"
         yield arrow

@@ -1,4 +1,4 @@
-"""Has Graphviz lay boxes out from left to right. It sees only sizes, and none of the user's text."""
+"""Lays boxes out from left to right. Graphviz sees only sizes, and none of the user's text."""
 
 from collections.abc import Mapping, Sequence
 
@@ -34,7 +34,7 @@ def in_flow(
     for box in boxes:
         size = {"width": box.width / _POINTS_PER_INCH, "height": box.height / _POINTS_PER_INCH}
         graph.add_node(ids[box], **size)
-    clusters = {}
+    clusters: dict[str, pygraphviz.AGraph] = {}
     for stack, its_boxes in stacks.items():
         cell = f'<td width="{min(text_width(stack), 60_000):.0f}" height="{LINE_HEIGHT}"></td>'
         label = f"<<table><tr>{cell}</tr></table>>"

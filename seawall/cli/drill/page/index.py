@@ -110,7 +110,7 @@ class Index:
             yield (key if uses[key] == 1 else f"{key}-{uses[key]}"), row
 
     def _finding_places(self) -> Iterator[tuple[Part, Finding]]:
-        """A finding on a mapping or a permission belongs to the target of the work that it harms."""
+        """A finding on what is not drawn, such as a mapping, goes to the target of its work."""
         written: list[tuple[object, Part]] = []
         for part in self.parts:
             if resource := self.resources.get(part):

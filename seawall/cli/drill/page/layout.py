@@ -58,7 +58,7 @@ def _stack_by_stack(boxes: Sequence[Box], arrows: Sequence[Arrow]) -> Drawing:
 
 
 def _homes(boxes: Sequence[Box], arrows: Sequence[Arrow]) -> dict[Box, str]:
-    """The frame of each box. What is outside the templates stays with the one stack that uses it."""
+    """The frame of each box. An outside part that only one stack uses is in that stack's."""
     ends = [(arrow.tail, arrow.head) for arrow in arrows]
     users = group((box, other.stack) for pair in ends for box, other in (pair, pair[::-1]))
     homes = {}

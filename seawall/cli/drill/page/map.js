@@ -70,7 +70,8 @@ const map = (() => {
   }
 
   // Shows all of the parts if they stay legible, and else the chosen ones.
-  function bringIntoView(chosen, lit) {
+  function bringIntoView(chosen, lit, { isInView }) {
+    if (isInView && scale >= 2 * ILLEGIBLE) return;
     const [few, all] = [linksOf(chosen), linksOf([...chosen, ...lit])];
     if (!all.length) return;
     const area = areaOf(all);

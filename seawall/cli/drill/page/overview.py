@@ -3,14 +3,14 @@
 import os.path
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
 
 from seawall.audit.findings import Finding, Severity
 from seawall.audit.wording import first_few
 from seawall.cli.drill import wording
+from seawall.cli.drill.page.anchors import shared_path
 from seawall.drill import Direction, DrillReport, Outcome, Result
 from seawall.drill.run import Drilled
-from seawall.drill.standing import is_late
+from seawall.drill.standing import is_late, is_well, told_in_words
 from seawall.durations import duration
 from seawall.text import plural, with_and
 
@@ -50,7 +50,7 @@ def system_name(drilled: Drilled, paths: Sequence[str]) -> str:
     shared = "-".join(os.path.commonprefix(names))  # noqa: RUF071
     if shared or not paths:
         return shared or first_few(list(filter(None, stacks)))
-    return "/".join(Path(os.path.commonpath([*map(os.path.abspath, paths)])).parts[1:][-2:])
+    return "/".join(shared_path(paths).parts[1:][-2:])
 
 
 def worst_findings(report: DrillReport) -> list[Finding]:
@@ -95,21 +95,18 @@ def effects(report: DrillReport) -> str:
     return with_and([f"{counts[name]:,} {name.lower()}" for name in EFFECTS if counts[name]])
 
 
-def who_is_told(report: DrillReport) -> str:
+def who_is_told(report: DrillReport) -> list[str]:
     """Who learns first of an outage, and how much of its harm nobody learns of."""
-    results = [result for result in report.results if effect(result) != "Served"]
-    notices = [result.notices[0] for result in results if result.notices]
-    untold = [result for result in results if not result.notices]
-    in_doubt = sum(result.is_unknown or result.may_have_told for result in untold)
     sentences = []
-    if notices:
+    if notices := [result.notices[0] for result in report.results if result.notices]:
         first = min(notices, key=lambda notice: notice.after_seconds)
-        sentences.append(f"{first.subscriber} is told in {duration(first.after_seconds)}.")
-    for count, words in (
-        (len(untold) - in_doubt, "Nobody is told"),
-        (in_doubt, "Cannot tell who is told"),
-    ):
-        if count:
-            share = "" if count == len(results) else f" about {plural(count, 'entry point')}"
-            sentences.append(f"{words}{share}.")
-    return " ".join(sentences)
+        sentences.append(f"First told, in {duration(first.after_seconds)}: {first.subscriber}")
+    untold = [result for result in report.results if not (result.notices or is_well(result))]
+    for words, count in Counter(map(told_in_words, untold)).items():
+        sentences.append(f"{words.capitalize()}: {plural(count, 'entry point')}")
+    return sentences
+
+
+def standing(result: Result) -> str:
+    """The outcome, with a word for a failure, which colour alone must not show."""
+    return wording.marked(result) + (" (fails)" if result.fails else "")

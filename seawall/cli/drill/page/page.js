@@ -11,7 +11,7 @@
     map.pickOut(chosen, lit);
     if (!found) return;
     if (!isFromMap) byId("map").scrollIntoView();
-    map.bringIntoView(chosen, lit);
+    map.bringIntoView(chosen, lit, { isInView: isFromMap });
     byId("panel").focus({ preventScroll: true });
   }
 

@@ -73,10 +73,10 @@ class _Panels:
         }
 
     def of_place(self, key: str, what_if: WhatIf) -> Panel:
-        impacts = [self._index.anchor(impact.part) for impact in what_if.report.impacts]
+        down = tuple(map(self._index.anchor, what_if.parts_in_place))
         sections = tuple(self._outage(what_if))
         about = "Availability Zone" if what_if.report.down.startswith("zone:") else "Region"
-        return Panel(key, what_if.report.down, about, sections, tuple(impacts), _lit(sections))
+        return Panel(key, what_if.report.down, about, sections, down, _lit(sections))
 
     def of_part(self, part: Part) -> Panel:
         index, key = self._index, self._index.anchor(part)
@@ -120,11 +120,11 @@ class _Panels:
 
     def _outage(self, what_if: WhatIf) -> Iterator[Section]:
         report, names = what_if.report, self._index.names
-        touched, total = len(report.deliveries), self._index.entry_points
+        touched, total = bool(report.deliveries), self._index.entry_points
         sentences = ["No entry point's work is known to depend on it."]
         if touched:
-            reach = f"Work from {touched:,} of {plural(total, 'entry point')} depends on it."
-            sentences = [f"{reach} {overview.who_is_told(report)}".strip()]
+            reach = f"Of {plural(total, 'entry point')}: {overview.effects(report)}"
+            sentences = [reach, *overview.who_is_told(report)]
         sentences += [found.message for found in report.findings if not found.affects and touched]
         yield Section(
             f"If it is down for {duration(report.outage_seconds)}", tuple(map(Line, sentences))
@@ -156,7 +156,7 @@ class _Panels:
     def _delivery(self, key: str) -> Line:
         row = self._index.deliveries[key]
         title = wording.title(row, self._index.names)
-        return Line(title, key, wording.marked(row.worst), wording.tone(row.worst))
+        return Line(title, key, overview.standing(row.worst), wording.tone(row.worst))
 
     def _part(self, part: Part, near: Part) -> Line:
         evidence = self._evidence.get((near, part)) or self._evidence.get((part, near), "")
@@ -182,7 +182,7 @@ def _neighbours(index: Index) -> Iterator[tuple[Part, tuple[str, Part]]]:
 def _audience(alarm: Alarm) -> Section:
     sentences = {
         True: "It reaches a subscriber.",
-        False: "It tells nobody.",
+        False: "Nothing in these templates takes its notice to anyone.",
         None: "Cannot tell who is told: its topic may have subscribers in other templates.",
     }
     return Section("If it goes off", (Line(sentences[alarm.is_heard]),))

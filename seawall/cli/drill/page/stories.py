@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from seawall.cli.drill import system_words, wording
+from seawall.cli.drill.page import overview
 from seawall.cli.drill.page.index import Index
 from seawall.drill import DrilledDelivery, Part, Result, TimelineEntry
-from seawall.drill.parts import part_of
+from seawall.drill.parts import part_of, source_of, target_of
 from seawall.drill.system_map.graph import LinkKind
 from seawall.durations import duration
 from seawall.model.app import group
@@ -57,7 +58,13 @@ class Stories:
 
     def of_entry_point(self, row: DrilledDelivery) -> Story:
         name = self._index.names[self._index.ends(row)[0]]
-        return self.of(f"{name} ({row.via})" if row.via else name, row.worst)
+        story = self.of(f"{name} ({row.via})" if row.via else name, row.worst)
+        ends = [row.target]
+        # Traffic that failed over came to its target by the secondary record.
+        for route in row.delivery.on_failure:
+            if target_of(route) == row.target:
+                ends.append(source_of(route))
+        return story._replace(lit=(*story.lit, *map(self._index.anchor, ends)))
 
     def of(self, title: str, result: Result) -> Story:
         index = self._index
@@ -73,7 +80,7 @@ class Stories:
         lit += filter(None, (result.held_in, *self._alerted(result)))
         return Story(
             title,
-            wording.marked(result),
+            overview.standing(result),
             wording.tone(result),
             tuple(path) if len(path) > 1 else (),
             tuple(sentences),
