@@ -1,18 +1,17 @@
 // Shows what the drill worked out for one part. Text goes in as text, and never as markup.
 const panel = (() => {
-  // Lists and records hold the numbers of other rows, so that a repeated value is stored once.
+  // sharing.py describes this table.
   const table = JSON.parse(document.getElementById("panels").textContent);
-  const read = new Map();
-  function row(number) {
-    const value = table[number];
-    if (typeof value !== "object") return value;
-    if (!read.has(number)) {
-      const pairs = Object.entries(value).map(([name, held]) => [name, row(held)]);
-      read.set(number, Array.isArray(value) ? pairs.map((pair) => pair[1]) : Object.fromEntries(pairs));
+  const values = [];
+  for (const row of table) {
+    if (!Array.isArray(row)) {
+      values.push(row);
+      continue;
     }
-    return read.get(number);
+    const [fields, ...items] = row.map((number) => values[number]);
+    values.push(fields ? Object.fromEntries(fields.map((name, at) => [name, items[at]])) : items);
   }
-  const all = new Map(row(table.length - 1).map((found) => [found.anchor, found]));
+  const all = new Map(values.at(-1).map((found) => [found.anchor, found]));
 
   function element(tag, properties, ...children) {
     const made = Object.assign(document.createElement(tag), properties);
@@ -36,7 +35,7 @@ const panel = (() => {
     return element("p", { className: "path" }, ...words);
   }
 
-  function event({ when, source, text, start = 0, length = 0 }, hasScale) {
+  function event({ when, source, text, start, length }, hasScale) {
     const bar = element("i", {});
     Object.assign(bar.style, { left: `${start}%`, width: `${length}%` });
     const words = [element("time", {}, when), " ", element("b", {}, source), ` ${text}`];
@@ -44,7 +43,7 @@ const panel = (() => {
   }
 
   function timeline({ ticks, events }) {
-    const scale = ticks && ticks.map((tick) => element("span", {}, tick));
+    const scale = ticks.length > 0 && ticks.map((tick) => element("span", {}, tick));
     return element(
       "div",
       { className: "timeline" },
@@ -59,13 +58,13 @@ const panel = (() => {
       "details",
       { className: "story" },
       element("summary", {}, element("b", {}, told.title), " ", standing),
-      told.path && path(told.path),
+      told.path.length > 0 && path(told.path),
       ...told.sentences.map((sentence) => element("p", {}, sentence)),
-      told.timeline && timeline(told.timeline),
+      told.timeline.events.length > 0 && timeline(told.timeline),
     );
   }
 
-  function section({ heading, lines = [], stories = [], is_minor }) {
+  function section({ heading, lines, stories, is_minor }) {
     const title = element("h4", { className: is_minor ? "minor" : "" }, heading);
     return element("div", {}, title, element("ul", {}, ...lines.map(line)), ...stories.map(story));
   }
@@ -80,7 +79,7 @@ const panel = (() => {
       element("a", { className: "close", href: "#map" }, "Close"),
       element("h3", {}, found.title),
       element("p", { className: "quiet" }, found.about),
-      ...(found.sections ?? []).map(section),
+      ...found.sections.map(section),
     );
     const first = chosen.querySelector(".story:has(.fails)") ?? chosen.querySelector(".story");
     if (first) first.open = true;

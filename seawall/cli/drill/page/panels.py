@@ -1,6 +1,6 @@
 """What the panel beside the map shows for each part, zone, region and delivery."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from seawall.audit.findings import Finding
@@ -76,12 +76,14 @@ class _Panels:
         down = tuple(map(self._index.anchor, what_if.parts_in_place))
         sections = tuple(self._outage(what_if))
         about = "Availability Zone" if what_if.report.down.startswith("zone:") else "Region"
-        return Panel(key, what_if.report.down, about, sections, down, _lit(sections))
+        lit = self._stories.lit_by(what_if.report.deliveries)
+        return Panel(key, what_if.report.down, about, sections, down, lit)
 
     def of_part(self, part: Part) -> Panel:
         index, key = self._index, self._index.anchor(part)
-        sections = list(self._outage(index.what_ifs[key])) if key in index.what_ifs else []
-        lit = _lit(sections)
+        what_if = index.what_ifs.get(key)
+        sections = list(self._outage(what_if)) if what_if else []
+        lit = self._stories.lit_by(what_if.report.deliveries if what_if else [])
         neighbours = self._neighbours.get(part, [])
         lit = lit or tuple(index.anchor(other) for _, other in neighbours)
         if part in self._alarms:
@@ -116,7 +118,7 @@ class _Panels:
             sections.append(Section("Parts", tuple(self._part(end, end) for end in ends)))
         title, about = wording.title(row, index.names), f"Delivery, at {row.file}:{row.line}"
         chosen = tuple(map(index.anchor, ends))
-        return Panel(key, title, about, tuple(sections), chosen, _lit(sections))
+        return Panel(key, title, about, tuple(sections), chosen, self._stories.lit_by([row]))
 
     def _outage(self, what_if: WhatIf) -> Iterator[Section]:
         report, names = what_if.report, self._index.names
@@ -186,8 +188,3 @@ def _audience(alarm: Alarm) -> Section:
         None: "Cannot tell who is told: its topic may have subscribers in other templates.",
     }
     return Section("If it goes off", (Line(sentences[alarm.is_heard]),))
-
-
-def _lit(sections: Iterable[Section]) -> tuple[str, ...]:
-    stories = [story for section in sections for story in section.stories]
-    return tuple(dict.fromkeys(key for story in stories for key in story.lit))

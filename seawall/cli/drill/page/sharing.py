@@ -6,24 +6,27 @@ Shareable = str | float | tuple["Shareable", ...]
 
 
 def shared(value: Shareable) -> list[object]:
-    """A table whose last row is `value`. Lists and records hold the numbers of earlier rows."""
+    """A table of values, with `value` last.
+
+    A tuple's row holds the numbers of earlier rows: that of its field names, or of nothing if it
+    has none, and then those of its items.
+    """
     table: list[object] = []
-    numbers: dict[tuple[type, Shareable], int] = {}
+    numbers: dict[object, int] = {}
+    seen: dict[int, int] = {}
 
     def number_of(item: Shareable) -> int:
-        key = type(item), item
-        if key not in numbers:
-            row = row_for(item)
-            numbers[key] = len(table)
+        if id(item) in seen:
+            return seen[id(item)]
+        row: object = printable(item) if isinstance(item, str) else item
+        if isinstance(item, tuple):
+            fields = getattr(item, "_fields", "")
+            row = tuple(map(number_of, (fields, *item)))
+        number = numbers.setdefault((type(row), row), len(table))
+        if number == len(table):
             table.append(row)
-        return numbers[key]
-
-    def row_for(item: Shareable) -> object:
-        if not isinstance(item, tuple):
-            return printable(item) if isinstance(item, str) else item
-        if fields := getattr(item, "_fields", ()):
-            return {name: number_of(held) for name, held in zip(fields, item, strict=True) if held}
-        return [number_of(held) for held in item]
+        seen[id(item)] = number
+        return number
 
     number_of(value)
     return table
