@@ -62,10 +62,9 @@ def test_it_holds_the_package_with_its_data_and_nothing_else(wheel):
 
     sources = (path.relative_to(ROOT) for path in (ROOT / "seawall").rglob("*") if path.is_file())
     assert held == {p for p in sources if "__pycache__" not in p.parts and p.name[0] != "."}
-    advice = {path for path in held if path.parent.name == "advice"}
-    assert {path.name for path in held if path.suffix != ".py" and path not in advice} == {
+    others = {path for path in held if path.parent.name not in ("advice", "page")}
+    assert {path.name for path in others if path.suffix != ".py"} == {
         "boot.sh",
-        "page.html",
         "policy_templates.yaml",
         "py.typed",
         "runtime-pins.txt",

@@ -128,7 +128,7 @@ def test_html_needs_nothing_of_the_testing_extra(tmp_path):
     ran = without(blocked, "drill", written(tmp_path, SAFE_QUEUE), "--format", "html")
 
     assert (ran.returncode, ran.stderr) == (0, "")
-    assert "<figure>" in ran.stdout
+    assert '<svg id="drawing"' in ran.stdout
 
 
 def test_html_without_its_extra_gets_one_line(tmp_path):
@@ -171,7 +171,7 @@ def test_a_large_system_fits_mermaids_limits(tmp_path):
     printed = seawall(f"drill {written(tmp_path, FUNCTION | queues | mappings)} --format markdown")
 
     assert printed.stdout.count("==>") == 60
-    assert "the worst 60 deliveries" in printed.stdout
+    assert "the worst 60 of 61 arrows" in printed.stdout
 
 
 def printed_in(encoding, *arguments):

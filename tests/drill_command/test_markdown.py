@@ -11,6 +11,9 @@ from markdown_it import MarkdownIt
 from seawall.audit.findings import Finding, Severity
 from seawall.cli.drill.markdown import as_markdown
 from seawall.drill import Change, Direction, DrillReport, InputError, drill
+from seawall.drill.run import drill_inputs
+from seawall.drill.settings import Settings
+from seawall.model.loaders import load
 from tests.audit.resources import mapping, queue
 from tests.drill_command.systems import FUNCTION, written
 
@@ -85,10 +88,10 @@ def test_of_thousands_the_worst_are_in_full_and_those_left_out_are_counted():
 def test_a_table_that_is_cut_says_by_how_many_rows(tmp_path):
     queues = {f"{'Long' * 10}{number}": queue() for number in range(61)}
     mappings = {f"M{name}": mapping(name) for name in queues}
-    report = drill([written(tmp_path, FUNCTION | queues | mappings)])
+    report, apps = drill_inputs(load([written(tmp_path, FUNCTION | queues | mappings)]), Settings())
     report.findings = [finding(line, "Long. " * 100) for line in range(88)]
 
-    markdown = as_markdown(report)
+    markdown = as_markdown(report, apps)
 
     rows = markdown.count("→ Function |")
     assert 0 < rows < 61

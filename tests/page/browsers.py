@@ -75,7 +75,9 @@ class Reader:
         return self.one(within).find_element(By.LINK_TEXT, text)
 
     def texts(self, selector):
-        script = "return [...document.querySelectorAll(arguments[0])].map(e => e.textContent.trim())"
+        script = (
+            "return [...document.querySelectorAll(arguments[0])].map(e => e.textContent.trim())"
+        )
         return self.run(script, selector)
 
     def rectangles(self, selector):

@@ -72,7 +72,7 @@ def test_the_first_screen_of_a_large_system_has_the_verdict_and_the_worst_findin
     assert "for 154 deliveries" in large.one(".verdict").text
     assert large.one(".verdict strong").text == "✖ Fails"
     assert "Not covered: your code" in large.one(".verdict").text
-    assert large.texts("#worst summary b") == ["Counter's event In", "Silent", "Loud"]
+    assert large.texts("#worst summary b") == ["Silent", "Counter's event In", "Loud"]
     for part in ("h1", ".verdict", "#worst .place", "#worst .fix", "#worst details:last-child b"):
         assert large.is_on_screen(part)
     assert large.run("return document.body.scrollHeight") < 6000
@@ -151,7 +151,7 @@ def test_no_box_overlaps_another_and_each_holds_its_text(large):
 
 def test_arrows_differ_by_more_than_colour(small):
     styles = ("delivery.passes", "delivery.fails", "inferred", "failure", "watch", "notice")
-    paths = [small.one(f"#drawing .{style} path") for style in styles]
+    paths = [small.one(f"#drawing .arrow.{style} path") for style in styles]
 
     looks = {
         (path.value_of_css_property("stroke-dasharray"), path.value_of_css_property("stroke-width"))
@@ -176,9 +176,9 @@ def test_the_map_zooms_and_moves(reader, reports):
         page.one("#zoom-in").click()
     [zoomed] = page.rectangles("#drawing")
     blank = page.run("""const view = document.getElementById("viewport").getBoundingClientRect();
-        for (let x = -200; ; x += 10) {
-            const under = document.elementFromPoint(view.x + view.width / 2 + x, view.y + view.height / 2);
-            if (!under.closest("a")) return x;
+        const [x, y] = [view.x + view.width / 2, view.y + view.height / 2];
+        for (let aside = -200; ; aside += 10) {
+            if (!document.elementFromPoint(x + aside, y).closest("a")) return aside;
         }""")
     drag = ActionChains(page.driver, duration=0)
     drag.move_to_element_with_offset(page.one("#viewport"), blank, 0).click_and_hold()
@@ -203,7 +203,7 @@ def test_a_name_stays_text_and_nothing_is_fetched(small):
 def test_a_click_on_a_part_shows_what_stops_what_waits_and_who_is_told(reader, reports):
     page = reader.open(reports / "small.html", "#map")
 
-    page.one("#drawing [data-box^=orders-] a").click()
+    ActionChains(page.driver, duration=0).click(page.one("[data-box^=orders-] rect")).perform()
 
     assert page.texts("#chosen h4.minor") == ["Stopped (1)", "Waiting (1)"]
     assert "First told, in 1m: ops@example.com" in page.one("#chosen").text
@@ -242,7 +242,7 @@ def test_a_queues_timeline_is_true_and_to_scale(small):
     lines = poison_timeline(small, "Silent → SilentReader")
     small.run("document.querySelector('#chosen .story:last-of-type').open = true")
 
-    [retries] = [number for number, line in enumerate(lines) if line.startswith("0s to ")]
+    [retries] = [number for number, line in enumerate(lines) if "SilentReader failed" in line]
     assert re.match(r"0s to (4d|3d 23h)", lines[retries])
     assert small.texts("#chosen .story:last-of-type .ticks span") == ["0s", "2d", "4d"]
     track = small.rectangles("#chosen .story:last-of-type .track")[retries]
@@ -266,7 +266,9 @@ def test_a_link_means_the_same_after_another_row_is_fixed(small, reports, words)
 
 def test_a_link_to_a_finding_opens_it_or_says_that_it_is_gone(small, reports):
     script = "return [...document.querySelectorAll('.finding')].map(e => [e.innerText, '#' + e.id])"
-    links = {text.split(":")[0].split()[-1]: link for text, link in reversed(small.run(script)) if text}
+    links = {
+        text.split(":")[0].split()[-1]: link for text, link in reversed(small.run(script)) if text
+    }
 
     small.open(reports / "mended.html", links["Loud"])
     assert small.one(".finding:target[open] summary b").text == "Loud"

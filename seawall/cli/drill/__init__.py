@@ -161,7 +161,8 @@ def _print(drilled: "Drilled", options: argparse.Namespace, *, fails: bool) -> N
     elif options.format == "markdown":
         from seawall.cli.drill.markdown import as_markdown
 
-        sys.stdout.buffer.write(as_markdown(report).encode())  # UTF-8, whatever the shell's is
+        markdown = as_markdown(report, drilled.apps)
+        sys.stdout.buffer.write(markdown.encode())  # UTF-8, whatever the shell's is
     elif options.format == "html":
         from seawall.cli.drill.page import as_html
 

@@ -1,23 +1,22 @@
 """A drill's report for a pull request: its findings first, within the size of a comment."""
 
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 
 from seawall.audit import wording as finding_words
 from seawall.cli.drill import system_words, wording
 from seawall.cli.drill.comment import Comment, Section, escaped
 from seawall.cli.drill.markdown_findings import findings_in
+from seawall.cli.drill.mermaid import diagram
 from seawall.drill import DrillReport, Part, Result
-from seawall.text import printable
+from seawall.drill.app_drill import AppDrill
+from seawall.drill.system_map.build import system_map_of
 
 _ROOM_FOR_UNREAD = 4_000  # characters
 _LONGEST_UNREAD = 600
 _MOST_UNREAD_IN_VIEW = 3
-# Mermaid draws nothing past 500 edges or 50,000 characters, and little that is legible before.
-_MOST_MAPPED = 60
 
 
-def as_markdown(report: DrillReport) -> str:
+def as_markdown(report: DrillReport, apps: Sequence[AppDrill] = ()) -> str:
     comment, names = Comment(), wording.part_names(report)
     lines = comment.take(_summary(report), "the summary")
     lines += comment.take_section(_unread(report), _ROOM_FOR_UNREAD)
@@ -31,7 +30,7 @@ def as_markdown(report: DrillReport) -> str:
     mended = [f"- `{found.rule}`: {escaped(found.name)}" for found in report.mended]
     lines += comment.take_section(Section.folded("Mended", "mended findings", mended))
     if report.deliveries and not report.is_comparison:
-        lines += _every_result(comment, report, names)
+        lines += _every_result(comment, report, apps, names)
     return "\n".join([*lines, *comment.ending()])
 
 
@@ -61,11 +60,13 @@ def _entry_points(report: DrillReport, names: dict[Part, str]) -> Section:
     return Section.titled(escaped(wording.headings(report)[0]), "entry points", items)
 
 
-def _every_result(comment: Comment, report: DrillReport, names: dict[Part, str]) -> list[str]:
+def _every_result(
+    comment: Comment, report: DrillReport, apps: Sequence[AppDrill], names: dict[Part, str]
+) -> list[str]:
     lines = []
     if not report.down:
         table = comment.take_section(_deliveries(report, names))
-        lines += comment.take(list(_map(report, names)), "the map")
+        lines += comment.take(list(diagram(report, system_map_of(apps))), "the map")
         lines += table
     for title, sentences in system_words.sections(report, names).items():
         noun = f"lines on {title.lower()}"
@@ -90,31 +91,3 @@ def _bullets(sentences: Iterable[str]) -> list[str]:
 def _cell(result: Result) -> str:
     words = wording.marked(result)
     return f"**{words}**" if result.fails else words
-
-
-def _map(report: DrillReport, names: dict[Part, str]) -> Iterator[str]:
-    deliveries = report.deliveries
-    mapped, links = deliveries[:_MOST_MAPPED], wording.links(report)[:_MOST_MAPPED]
-    parts = [*wording.parts_of(mapped), *(part for link in links for part in link[:2])]
-    ids = {part: f"n{number}" for number, part in enumerate(dict.fromkeys(parts))}
-    yield from ("```mermaid", "flowchart LR")
-    yield from (f'  {ids[part]}["{_label(names[part])}"]' for part in ids)
-    for delivery in mapped:
-        arrow = "==>" if delivery.worst.fails else "-->"
-        label = wording.marked(delivery.worst)
-        yield f'  {ids[delivery.source]} {arrow}|"{label}"| {ids[delivery.target]}'
-    for target, holder in wording.failure_routes(mapped):
-        yield f"  {ids[target]} -.->|failed work| {ids[holder]}"
-    for tail, head, label in links:
-        yield f"  {ids[tail]} -.->|{label}| {ids[head]}"
-    if bad := [str(number) for number, delivery in enumerate(mapped) if delivery.worst.fails]:
-        yield f"  linkStyle {','.join(bad)} stroke:#d1242f"
-    yield from ("```", "")
-    if len(deliveries) > len(mapped):
-        yield f"The map shows the worst {len(mapped)} deliveries. `--format html` shows them all."
-        yield ""
-
-
-def _label(text: str) -> str:
-    """Keep a template's text from being Mermaid's syntax."""
-    return re.sub(r"[^\w ,./-]", lambda found: f"#{ord(found[0])};", printable(text))

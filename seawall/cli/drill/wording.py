@@ -6,10 +6,8 @@ from collections.abc import Callable, Iterable
 
 from seawall.audit.wording import first_few
 from seawall.drill import DrilledDelivery, DrillReport, Outcome, Part, Result, Scenario
-from seawall.drill.parts import part_of
 from seawall.drill.standing import standing
 from seawall.durations import duration
-from seawall.services.flows.steps import code_behind
 from seawall.text import plural, with_and
 
 PASSED_OVER = "not drilled"
@@ -41,7 +39,8 @@ def part_names(report: DrillReport) -> dict[Part, str]:
 
 
 def parts_named(report: DrillReport) -> list[Part]:
-    parts = parts_of(report.deliveries)
+    parts = [part for row in report.deliveries for part in (row.source, row.target)]
+    parts += [result.held_in for result in report.results if result.held_in]
     parts += [hop.part for result in report.results for hop in result.path]
     parts += [part for call in report.calls for part in (call.caller, call.target)]
     impacts = [*report.impacts, *(impact for zone in report.zones for impact in zone.impacts)]
@@ -66,38 +65,6 @@ def distinct_names(parts: Iterable[Part], stack_of: Callable[[Part], str]) -> di
 def title(delivery: DrilledDelivery, names: dict[Part, str]) -> str:
     via = f" ({delivery.via})" if delivery.via else ""
     return f"{names[delivery.source]} → {names[delivery.target]}{via}"
-
-
-def parts_of(deliveries: list[DrilledDelivery]) -> list[Part]:
-    """Every source, target and holder of failed work, once."""
-    parts = []
-    for delivery in deliveries:
-        parts += [delivery.source, delivery.target]
-        parts += [result.held_in for result in delivery.results if result.held_in]
-    return list(dict.fromkeys(parts))
-
-
-def failure_routes(deliveries: list[DrilledDelivery]) -> list[tuple[Part, Part]]:
-    """Each target with a holder of its failed work, once."""
-    routes = []
-    for delivery in deliveries:
-        routes += [
-            (delivery.target, result.held_in) for result in delivery.results if result.held_in
-        ]
-    return list(dict.fromkeys(routes))
-
-
-def links(report: DrillReport) -> list[tuple[Part, Part, str]]:
-    """The arrows of a map that are no deliveries: each call, and the code behind a target."""
-    found = []
-    callers = {call.caller for call in report.calls}
-    for row in report.deliveries:
-        for workload in map(part_of, code_behind(row.delivery)):
-            if workload != row.target and workload in callers:
-                found.append((row.target, workload, "runs on"))
-    for call in report.calls:
-        found.append((call.caller, call.target, "inferred call" if call.is_inferred else "call"))
-    return [] if report.down else list(dict.fromkeys(found))
 
 
 def mark(result: Result) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from seawall.drill.app_drill import AppDrill
 from seawall.drill.parts import end_of, part_at, part_of, source_of, target_of
-from seawall.drill.results import Part
+from seawall.drill.results import DrilledDelivery, Part
 from seawall.drill.system_map.graph import LinkKind, Role, SystemMap
 from seawall.model.app import App, Resource
 from seawall.model.values import service_of
@@ -43,7 +43,7 @@ def add_work(system_map: SystemMap, drill: AppDrill) -> None:
             system_map.link(part_of(call.caller), end_of(call), kind)
     for entry in entry_points(app):
         if drill.covers(entry.first.owner):
-            _mark(system_map, start_part(entry.first), Role.ENTRY_POINT)
+            _mark(system_map, _start_part(entry.first), Role.ENTRY_POINT)
     for delivery in drill.deliveries:
         _add_bus(system_map, delivery)
     for route in failure_routes(app):
@@ -52,7 +52,12 @@ def add_work(system_map: SystemMap, drill: AppDrill) -> None:
         _mark(system_map, part_of(store), Role.STORE)
 
 
-def start_part(delivery: Delivery) -> Part:
+def ends_of(row: DrilledDelivery, system_map: SystemMap) -> tuple[Part, Part]:
+    """The parts that a delivery's arrow is drawn between."""
+    return system_map.drawn_as(_start_part(row.delivery)), system_map.drawn_as(row.target)
+
+
+def _start_part(delivery: Delivery) -> Part:
     """Its source or, if anyone may send it, its target."""
     return target_of(delivery) if is_from_anyone(delivery) else source_of(delivery)
 
@@ -65,7 +70,7 @@ def _mark(system_map: SystemMap, part: Part, role: Role) -> None:
 
 def _add_delivery(system_map: SystemMap, delivery: Delivery) -> None:
     kind = LinkKind.FAILURE if follows_a_catch(delivery) else LinkKind.DELIVERY
-    system_map.link(start_part(delivery), target_of(delivery), kind)
+    system_map.link(_start_part(delivery), target_of(delivery), kind)
     # The services and instances behind a target group, and the task that a cluster runs.
     for workload in code_behind(delivery):
         system_map.link(target_of(delivery), part_of(workload), LinkKind.DELIVERY)

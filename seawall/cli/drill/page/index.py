@@ -8,12 +8,12 @@ from seawall.audit.findings import Finding
 from seawall.cli.drill import wording
 from seawall.cli.drill.page.anchors import Anchors, anchor
 from seawall.drill import DrilledDelivery, Outcome, Part
-from seawall.drill.down.what_if import WhatIf, what_ifs
 from seawall.drill.parts import part_of
 from seawall.drill.run import Drilled
 from seawall.drill.standing import harm_of
 from seawall.drill.system_map.build import system_map_of
-from seawall.drill.system_map.work import start_part
+from seawall.drill.system_map.work import ends_of
+from seawall.drill.what_if import WhatIf, what_ifs
 from seawall.model.app import Resource, group
 from seawall.services.flows.entries import entry_points
 from seawall.services.plumbing import is_plumbing
@@ -65,8 +65,7 @@ class Index:
         return self.anchors.of_part(self.map.drawn_as(part))
 
     def ends(self, row: DrilledDelivery) -> tuple[Part, Part]:
-        """The parts that a delivery's arrow is drawn between."""
-        return self.map.drawn_as(start_part(row.delivery)), self.map.drawn_as(row.target)
+        return ends_of(row, self.map)
 
     def name_of(self, what_if: WhatIf) -> str:
         return self.names[what_if.parts[0]] if what_if.parts else what_if.report.down

@@ -8,6 +8,7 @@
     const found = panel.all.get(anchor);
     const { chosen = [], lit = [] } = found ?? {};
     panel.show(found);
+    map.markMatches([]);
     map.pickOut(chosen, lit);
     if (!found) return;
     if (!isFromMap) byId("map").scrollIntoView();

@@ -35,18 +35,18 @@ const panel = (() => {
     return element("p", { className: "path" }, ...words);
   }
 
-  function event({ when, source, text, start, length }, hasScale) {
-    const bar = element("i", {});
+  function event({ when, source, text, kind, start, length }, hasScale) {
+    const bar = element("i", { className: `is-${kind}` });
     Object.assign(bar.style, { left: `${start}%`, width: `${length}%` });
     const words = [element("time", {}, when), " ", element("b", {}, source), ` ${text}`];
     return element("li", {}, ...words, hasScale && element("div", { className: "track" }, bar));
   }
 
-  function timeline({ ticks, events }) {
+  function timeline({ ticks, events, outage: [down, up] }) {
     const scale = ticks.length > 0 && ticks.map((tick) => element("span", {}, tick));
     return element(
       "div",
-      { className: "timeline" },
+      { className: "timeline", style: `--down: ${down}%; --up: ${up}%` },
       scale && element("div", { className: "ticks", ariaHidden: "true" }, ...scale),
       element("ol", { ariaLabel: "Timeline" }, ...events.map((found) => event(found, scale))),
     );

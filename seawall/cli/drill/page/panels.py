@@ -10,8 +10,8 @@ from seawall.cli.drill.page.drawing import caption_of
 from seawall.cli.drill.page.index import Index
 from seawall.cli.drill.page.stories import Stories, Story
 from seawall.drill import DrilledDelivery, Part
-from seawall.drill.down.what_if import WhatIf
 from seawall.drill.system_map.graph import Alarm, LinkKind
+from seawall.drill.what_if import WhatIf
 from seawall.durations import duration
 from seawall.model.app import group
 from seawall.text import plural

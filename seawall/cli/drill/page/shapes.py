@@ -9,7 +9,7 @@ LINE_HEIGHT = 16
 PADDING = 10
 _CHARACTER_WIDTH = 7.3  # of the map's 12 px monospace
 _CAPTION_SCALE = 10 / 12
-_LONGEST_LINE = 24
+_LONGEST_LINE = 20
 _LONGEST_LINE_IN_LIST = 48
 _WORD_ENDS = re.compile(r"(?<=[/ .:_-])|(?<=[a-z])(?=[A-Z])")
 

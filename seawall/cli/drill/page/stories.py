@@ -28,6 +28,7 @@ class Event(NamedTuple):
     when: str
     source: str
     text: str
+    kind: str
     start: float
     length: float
     """Like `start`, in hundredths of the whole timeline."""
@@ -37,6 +38,8 @@ class Timeline(NamedTuple):
     ticks: tuple[str, ...]
     """The times at even steps along it. Empty if everything happened at once."""
     events: tuple[Event, ...]
+    outage: tuple[float, float]
+    """When the outage began and ended, in hundredths of the whole timeline."""
 
 
 class Story(NamedTuple):
@@ -123,6 +126,8 @@ def _timeline(entries: tuple[TimelineEntry, ...]) -> Timeline:
         if duration(until) != when:
             when += f" to {duration(until)}"
         place = round(start * scale, 2), round((until - start) * scale, 2)
-        events.append(Event(when, entry.source, entry.text, *place))
+        events.append(Event(when, entry.source, entry.text, entry.kind, *place))
     ticks = tuple(duration(end * share) for share in (0, 0.5, 1)) if end else ()
-    return Timeline(ticks, tuple(events))
+    starts = {event.kind: event.start for event in events}
+    outage = (starts["down"], starts.get("up", 100)) if "down" in starts else (0, 0)
+    return Timeline(ticks, tuple(events), outage)
