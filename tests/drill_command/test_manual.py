@@ -79,6 +79,19 @@ def test_the_readme_shows_the_table():
     )
 
 
+def test_the_readmes_commands_lead_from_a_drill_to_a_fix_to_a_gate(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples", ignore=lambda *_: ["cdk.out"])
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(*re.findall(r"^cp (\S+) (\S+)", text_of("README.md"), re.MULTILINE)[0])
+
+    commands = re.findall(r"^seawall ([^#>\n]+)", text_of("README.md"), re.MULTILINE)
+    drilled, fixed, gated, *others = map(seawall, commands)
+
+    assert [ran.exit_code for ran in (drilled, fixed, gated)] == [1, 0, 0]
+    assert "Worst findings" in drilled.stdout
+    assert all(ran.exit_code < 2 and " in 1 template" in ran.stdout for ran in others)
+
+
 def test_the_python_example_prints_each_finding(capsys):
     exec(block("docs/drill-command.md", "python"), {})
 
