@@ -1,6 +1,8 @@
 """`seawall drill` as a whole process: by size, by fan-out, and beside cfn-lint.
 
-`python -m benchmarks.drill_command FOLDER...` compares the two on each template in the folders.
+`python -m benchmarks.drill_command PATH...` times the drill, the audit and the fix beside cfn-lint
+on each template at those paths.
+
 Times are CPU seconds, so that other work on the machine changes them little.
 """
 
@@ -19,9 +21,10 @@ from seawall.model.loaders import load
 from tests.app import SANDBOX, run_app
 
 EXAMPLE = Path(__file__).parents[1] / "examples/shop.yaml"
-DRILL = (sys.executable, "-m", "seawall.cli", "drill")
+SEAWALL = (sys.executable, "-m", "seawall.cli")
+DRILL = (*SEAWALL, "drill")
 CFN_LINT = (str(Path(sys.executable).with_name("cfn-lint")),)
-SHOWN = 10
+COMMANDS = {"drill": (), "audit": (), "fix": ("--email", "oncall@example.com")}
 
 
 def copies(count: int, folder: Path) -> Path:
@@ -50,88 +53,68 @@ def measure(*command: object) -> tuple[float, float]:
     process = subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
-    is_drill = command[: len(DRILL)] == DRILL
-    if process.returncode < 0 or (is_drill and process.returncode > 1):
+    is_ours = command[: len(SEAWALL)] == SEAWALL
+    if process.returncode < 0 or (is_ours and process.returncode > 1):
         print(f"{' '.join(words)} exited with {process.returncode}", file=sys.stderr)
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
 def by_size(folder: Path) -> None:
-    run_app(folder / "cdk.out", SANDBOX).check_returncode()
-    large = copies(56, folder)
-    rates = tuple(f"--rate=Orders{number}=1000" for number in range(56))
+    orders = folder / "cdk.out"
+    run_app(orders, SANDBOX).check_returncode()
     cases: list[tuple[str, Path, tuple[str, ...]]] = [
         ("examples/shop.yaml", EXAMPLE, ()),
-        ("The same, with an outage of 14 days", EXAMPLE, ("--outage", "14d")),
-        ("The order service", folder / "cdk.out", ()),
-        ("504 resources, 224 deliveries", large, ()),
-        ("The same, as HTML", large, ("--format", "html")),
-        ("The same, with a rate at 56 queues", large, rates),
-        ("The same, against an earlier version", large, ("--against", str(copies(55, folder)))),
+        ("The same, with an outage of 15 days", EXAMPLE, ("--outage", "15d")),
+        ("The order service", orders, ()),
+        ("The same, with an outage of 15 days", orders, ("--outage", "15d")),
+        ("504 resources, 224 deliveries", copies(56, folder), ()),
         ("5,040 resources, 2,240 deliveries", copies(560, folder), ()),
     ]
     rows = []
     for name, path, options in cases:
         seconds, megabytes = measure(*DRILL, path, *options)
         rows.append((name, f"{seconds:.1f}", f"{megabytes:.0f}"))
-    show("seawall drill", ("Input", "Seconds", "MB"), rows)
+    show("seawall drill", ("Input", "Seconds", "Peak MB"), rows)
 
 
 def by_fan_out(folder: Path) -> None:
     rows = []
     for name, shape in shapes.FAN_OUTS.items():
-        fewer, more = (measure(*DRILL, shapes.written(shape, n, folder))[0] for n in (200, 400))
-        rows.append((name, f"{fewer:.1f}", f"{more:.1f}", f"{more / fewer:.2f}"))
-    show("Fan-out", ("Shape", "200", "400", "Growth"), rows)
-
-
-def whole_system(folder: Path) -> None:
-    """Every entry point's work may reach every database, which is the costliest shape."""
-    paths = [shapes.written(shapes.services, count, folder) for count in (18, 98)]
-    rows = []
-    for down in ("", "Db0", "Bus", "zone:a", "region:eu-west-1"):
-        options = ("--down", down) if down else ()
-        small, large = (measure(*DRILL, path, *options)[0] for path in paths)
-        rows.append((down or "Nothing", f"{small:.2f}", f"{large:.2f}", f"{large / small:.1f}"))
-    small, large = (measure(*CFN_LINT, path)[0] for path in paths)
-    rows.append(("cfn-lint", f"{small:.2f}", f"{large:.2f}", f"{large / small:.1f}"))
-    show("A connected system", ("Down", "100 resources", "500", "Growth"), rows)
+        paths = [shapes.written(shape, count, folder) for count in (100, 200)]
+        fewer, more = (measure(*DRILL, path)[0] for path in paths)
+        share = fewer / measure(*CFN_LINT, paths[0])[0]
+        rows.append((name, f"{fewer:.1f}", f"{more:.1f}", f"{share:.2f}"))
+    show("Fan-out", ("Shape", "100", "200", "Share of cfn-lint's time, at 100"), rows)
 
 
 def beside_cfn_lint(templates: list[Path]) -> None:
-    """The worst ratios. The drill follows nested stacks, so cfn-lint is given their files too."""
-    timings = []
+    """Seawall follows nested stacks, so cfn-lint is given their files too."""
+    shares: dict[str, list[tuple[float, Path]]] = {name: [] for name in COMMANDS}
     for path in templates:
         files = [template.path for template in load([path]).templates]
-        drill, lint = measure(*DRILL, path)[0], measure(*CFN_LINT, *files)[0]
-        timings.append((drill / lint, drill, lint, path))
-    timings.sort(reverse=True)
+        lint = measure(*CFN_LINT, *files)[0]
+        for name, options in COMMANDS.items():
+            shares[name].append((measure(*SEAWALL, name, path, *options)[0] / lint, path))
     rows = []
-    for ratio, drill, lint, path in timings[:SHOWN]:
-        rows.append(("/".join(path.parts[-2:]), f"{drill:.2f}", f"{lint:.2f}", f"{ratio:.2f}"))
-    show("Beside cfn-lint", ("Template", "Drill", "cfn-lint", "Ratio"), rows)
-    ratios = [ratio for ratio, *_ in timings]
-    slow = sum(ratio > 0.5 for ratio in ratios)
-    print(
-        f"Worst ratio {ratios[0]:.2f}, median {statistics.median(ratios):.2f}. "
-        f"{slow} of {len(ratios)} templates take over half of cfn-lint's time."
-    )
+    for name, found in shares.items():
+        median = statistics.median(share for share, _ in found)
+        slow = sum(share > 0.5 for share, _ in found)
+        worst, path = max(found)
+        rows.append((name, f"{median:.2f}", slow, f"{worst:.2f}", "/".join(path.parts[-3:])))
+    title = f"Share of cfn-lint's time, on {len(templates)} templates"
+    show(title, ("Command", "Median", "Over 0.5", "Worst", "On"), rows)
 
 
-def main(folders: list[str]) -> None:
-    if folders:
-        paths = [template.path for template in load(folders).templates]
-        if not paths:
-            raise SystemExit(f"No template was found in {', '.join(folders)}.")
-        beside_cfn_lint(paths)
+def main(paths: list[str]) -> None:
+    if paths:
+        templates = [template.path for template in load(paths).templates]
+        if not templates:
+            raise SystemExit(f"No template was found in {', '.join(paths)}.")
+        beside_cfn_lint(templates)
         return
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        by_size(folder)
-        by_fan_out(folder)
-        whole_system(folder)
-        large = [shapes.written(shape, 100, folder) for shape in (shapes.routes, shapes.tasks)]
-        beside_cfn_lint([EXAMPLE, *large])
+        by_size(Path(scratch))
+        by_fan_out(Path(scratch))
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from pathlib import Path
 from benchmarks.drill_command import EXAMPLE, copies
 from benchmarks.report import show
 
-RUNS = 5
+RUNS = 3
 
 
 def seconds(*arguments: object) -> float:

@@ -28,10 +28,13 @@ def _alarm(namespace: str, metric: str, threshold: int = 0, **dimensions: object
     )
 
 
+def _function(kind: str, **event: object) -> dict[str, Any]:
+    return _resource("Serverless::Function", Events={"Work": {"Type": kind, "Properties": event}})
+
+
 def _watched_function(name: str, kind: str, **event: object) -> Resources:
-    events = {"Work": {"Type": kind, "Properties": event}}
     return {
-        name: _resource("Serverless::Function", Events=events),
+        name: _function(kind, **event),
         f"{name}Errors": _alarm("AWS/Lambda", "Errors", FunctionName={"Ref": name}),
     }
 
@@ -98,6 +101,50 @@ def tasks(count: int) -> Resources:
     return resources
 
 
+def catching_tasks(count: int) -> Resources:
+    """Each task's Catch leads to the next task, so each trial plays the rest of the workflow."""
+    resources = tasks(count)
+    for state in resources["Flow"]["Properties"]["Definition"]["States"].values():
+        if state["Type"] == "Task":
+            state["Catch"] = [{"ErrorEquals": ["States.ALL"], "Next": state["Next"]}]
+    return resources
+
+
+def schedules(count: int) -> Resources:
+    """Scheduled functions with four alarms each, none of which their failed runs can raise."""
+    resources: Resources = {}
+    for number in range(count):
+        name = f"Job{number}"
+        resources[name] = _function("Schedule", Schedule="rate(5 minutes)")
+        for threshold in (3, 8, 13, 50):
+            resources[f"{name}Over{threshold}"] = _alarm(
+                "AWS/Lambda", "Errors", threshold, FunctionName={"Ref": name}
+            )
+    return resources
+
+
+def parameters(count: int) -> Resources:
+    """Routes whose functions each take their timeout from a parameter that has no default."""
+    resources = routes(count)
+    for number in range(count):
+        resources[f"Handler{number}"]["Properties"]["Timeout"] = {"Ref": f"Timeout{number}"}
+    return resources
+
+
+def queues(count: int) -> Resources:
+    """A chain of queues, in which the reader of each sends to the next."""
+    resources = {"Dlq": _resource("SQS::Queue")}
+    redrive = {"deadLetterTargetArn": {"Fn::GetAtt": ["Dlq", "Arn"]}, "maxReceiveCount": 5}
+    for number in range(count):
+        queue, reader = f"Queue{number}", f"Reader{number}"
+        resources[queue] = _resource("SQS::Queue", RedrivePolicy=redrive)
+        resources |= _watched_function(reader, "SQS", Queue={"Fn::GetAtt": [queue, "Arn"]})
+        if number:
+            sends = {"SQSSendMessagePolicy": {"QueueName": {"Fn::GetAtt": [queue, "QueueName"]}}}
+            resources[f"Reader{number - 1}"]["Properties"]["Policies"] = [sends]
+    return resources
+
+
 def services(count: int) -> Resources:
     """Services of five resources in one VPC, which all send to one bus and read from it."""
     zones = ("A", "B")
@@ -142,7 +189,7 @@ def _service(number: int, placed: object) -> Resources:
     route = {"RestApiId": {"Ref": "Api"}, "Path": f"/items{number}", "Method": "post"}
     rule = {"EventBusName": {"Ref": "Bus"}, "Pattern": {"detail-type": [f"Changed{number}"]}}
     resources = _watched_function(f"Reader{number}", "EventBridgeRule", **rule)
-    resources[f"Handler{number}"] = _watched_function("Only", "Api", **route)["Only"]
+    resources[f"Handler{number}"] = _function("Api", **route)
     resources[f"Table{number}"] = _resource("Serverless::SimpleTable")
     resources[f"Db{number}"] = _resource(
         "RDS::DBInstance",
@@ -166,18 +213,24 @@ FAN_OUTS = {
     "Subscribers to one topic": topic,
     "Alarms on one metric": alarms,
     "Routes of one API": routes,
+    "Routes with a guessed timeout": parameters,
+    "Queues in a chain": queues,
+    "Schedules with four quiet alarms": schedules,
     "Tasks of one workflow": tasks,
+    "Tasks that catch into the next": catching_tasks,
 }
 
 
 def written(shape: Callable[[int], Resources], count: int, folder: Path) -> Path:
     subscriber = {"Protocol": "email", "Endpoint": "oncall@example.com"}
     code = {"Runtime": "nodejs22.x", "Handler": "index.handler", "CodeUri": "s3://code/shop.zip"}
-    template = {
+    template: dict[str, Any] = {
         "Transform": "AWS::Serverless-2016-10-31",
         "Globals": {"Function": code},
         "Resources": shape(count) | {"OnCall": _resource("SNS::Topic", Subscription=[subscriber])},
     }
+    if shape is parameters:
+        template["Parameters"] = {f"Timeout{number}": {"Type": "Number"} for number in range(count)}
     path = folder / f"{count}-{shape.__name__}.json"
     path.write_text(json.dumps(template, indent=1))
     return path
