@@ -8,12 +8,16 @@ import json
 import logging
 import tempfile
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+
+import boto3
+from moto.server import ThreadedMotoServer
 
 from benchmarks import audit, shapes
 from benchmarks.drill_command import CFN_LINT, DRILL, SEAWALL, measure
 from benchmarks.report import show
-from tests.cli.deployed import Account
 
 SERVICES = (18, 98)  # which make 100 and 500 resources
 
@@ -56,32 +60,42 @@ def with_parameters(count: int, folder: Path) -> float:
     return measure(*DRILL, template, "--parameters", values)[0]
 
 
-def deployed(stacks: int, account: Account) -> float:
+def deployed(stacks: int, endpoint: str) -> float:
     """Stacks of 50 resources on a moto server, whose own time is not counted."""
     template = audit.template(5)
     for entry in template["Resources"].values():
         if entry["Type"] == "AWS::Lambda::Function":
-            entry["Properties"]["Code"] = {"ZipFile": "code"}
-    account.reset()
+            # A timeout that the queue allows, or its mapping would not be played.
+            entry["Properties"] |= {"Code": {"ZipFile": "code"}, "Timeout": 20}
+    cloudformation = boto3.client("cloudformation", endpoint_url=endpoint)
     for number in range(stacks):
-        account.deploy(f"shop{number}", template, Stage="prod")
-    return measure(*DRILL, "--stack", "shop*", "--endpoint", account.url)[0]
+        name = f"of{stacks}-{number}"
+        cloudformation.create_stack(StackName=name, TemplateBody=json.dumps(template))
+    return measure(*DRILL, "--stack", f"of{stacks}-*", "--endpoint", endpoint)[0]
+
+
+@contextmanager
+def moto_server() -> Iterator[str]:
+    # moto makes no alarms or queue policies, and says so for each.
+    warnings.filterwarnings("ignore", "Tried to parse AWS")
+    for name in ("moto", "werkzeug"):
+        logging.getLogger(name).setLevel(logging.ERROR)
+    server = ThreadedMotoServer("127.0.0.1", port=0, verbose=False)
+    server.start()
+    try:
+        yield f"http://127.0.0.1:{server.get_host_and_port()[1]}"
+    finally:
+        server.stop()
 
 
 def by_input(folder: Path) -> None:
-    # moto makes no alarms or queue policies, and says so for each.
-    warnings.filterwarnings("ignore", "Tried to parse AWS")
-    logging.getLogger("moto").setLevel(logging.ERROR)
-    account = Account()
-    try:
+    with moto_server() as endpoint:
         times = {
             "--parameters, with a value for each function": [
                 with_parameters(count, folder) for count in (100, 500)
             ],
-            "--stack": [deployed(stacks, account) for stacks in (2, 10)],
+            "--stack": [deployed(stacks, endpoint) for stacks in (2, 10)],
         }
-    finally:
-        account.close()
     rows = [
         (name, f"{fewer:.1f}", f"{more:.1f}", f"{more / fewer:.1f}")
         for name, (fewer, more) in times.items()
