@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection
 
+from seawall.drill.later_runs import skip_later_runs
 from seawall.drill.notices import first_notices, raised_alarms
 from seawall.drill.results import Notice
 from seawall.drill.trial import Outage, Piece, Poison, Trial
@@ -127,6 +128,8 @@ class Player:
         simulation, load = self.simulation, self.trial.load
         clock, end = simulation.clock, self.began + load.calls_for
         if self.trial.entry.is_periodic:  # Its schedule fires while time passes.
+            first_run = next(iter(self.events.values()))
+            skip_later_runs(simulation, self.trial, first_run, self._is_told)
             simulation.run(end - clock.now, until=self._is_told)
             return
         alarms, last = simulation.simulator(Alarms), None

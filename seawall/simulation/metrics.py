@@ -88,6 +88,10 @@ class MetricSeries:
         self._values: list[float] = []
         self._levels: list[Level] = []
 
+    @property
+    def is_gauge(self) -> bool:
+        return bool(self._levels)
+
     def add(self, at: float, value: float) -> None:
         if self._gaps and any(gap.start <= at < gap.end for gap in self._gaps):
             return

@@ -2,10 +2,12 @@
 
 import pytest
 
+from seawall.drill import drill, player
 from seawall.drill.runner import DeliveryDrills
+from seawall.simulation.simulators.awslambda.function import SimulatedFunction
 from seawall.simulation.simulators.route53.health import SimulatedHealth
 from tests.audit.resources import alarm, att, metric, ref, resource, sub
-from tests.drill_command.systems import changed
+from tests.drill_command.systems import changed, function_alarm, scheduled, written
 from tests.drill_command.test_callers import failover_pair
 
 SAM = {"Transform": "AWS::Serverless-2016-10-31"}
@@ -19,9 +21,9 @@ def calls_to(monkeypatch):
     def watch(owner, name):
         calls, method = [], getattr(owner, name)
 
-        def watched(self, *arguments):
+        def watched(self, *arguments, **named):
             calls.append(arguments)
-            return method(self, *arguments)
+            return method(self, *arguments, **named)
 
         monkeypatch.setattr(owner, name, watched)
         return calls
@@ -119,3 +121,39 @@ def test_probes_that_are_skipped_still_count_towards_an_alarm(drilled, monkeypat
     notices = [notice for result in skipping.results for notice in result["notices"]]
     assert max(notice["after_seconds"] for notice in notices if notice["alarm"] == "Errors") > 1800
     assert skipping.report == in_full.report
+
+
+def failing_schedule(**settings):
+    """Each run fails three times, which raises no alarm unless the settings make it."""
+    return scheduled("rate(5 minutes)") | {"Alarm": function_alarm("Errors", **settings)}
+
+
+def test_a_schedule_whose_failures_raise_no_alarm_is_not_played_run_by_run(drilled, calls_to):
+    invocations = calls_to(SimulatedFunction, "run")
+
+    quiet = drilled(failing_schedule(Threshold=10))
+
+    assert quiet["outage"]["rule"] == "alarm-cannot-fire"
+    assert len(invocations) < 100  # of 1,200, in two trials of 200 runs
+
+
+@pytest.mark.parametrize(
+    ("system", "is_told"),
+    [
+        (failing_schedule(Threshold=10), False),
+        (failing_schedule(Threshold=1000, Period=3600), False),
+        (failing_schedule(Threshold=60, Period=7200), True),
+        (failing_schedule(Threshold=2, Period=300, EvaluationPeriods=40), True),
+    ],
+)
+def test_runs_that_are_skipped_change_no_result(tmp_path, monkeypatch, system, is_told):
+    def results():
+        report = drill([written(tmp_path, system)])
+        messages = [finding.message for finding in report.findings]
+        return messages, [(result.notices, result.timeline) for result in report.results]
+
+    skipping = results()
+    monkeypatch.setattr(player, "skip_later_runs", lambda *_: None)
+
+    assert skipping == results()
+    assert any(notices for notices, _ in skipping[1]) == is_told

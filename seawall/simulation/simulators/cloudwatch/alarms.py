@@ -104,6 +104,12 @@ class Alarms(Simulator):
         """Whether any alarm is being evaluated."""
         return any(self._watches.values())
 
+    @property
+    def longest_memory(self) -> float:
+        """The most seconds for which a data point counts in any alarm that is being evaluated."""
+        watches = [watch for watch in self._watches.values() if isinstance(watch, MetricWatch)]
+        return max((watch.memory for watch in watches), default=0)
+
     def unplayable(self, delivery: Delivery) -> str:
         return "An alarm carries notices, not work."
 

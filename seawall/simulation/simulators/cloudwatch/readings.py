@@ -106,6 +106,11 @@ class AlarmReading:
             self._columns.append((self.series[-1], read.statistic))
             simulation.metrics.watched.add(read.metric.name)
 
+    @property
+    def is_aligned(self) -> bool:
+        """Whether its periods follow the wall clock."""
+        return bool(self._alignment)
+
     def _end(self, at: float) -> float:
         return at - at % self._alignment if self._alignment else at
 

@@ -54,6 +54,14 @@ class MetricWatch:
     def state(self, state: str) -> None:
         self._state = state
 
+    @property
+    def memory(self) -> float:
+        """How far back it reads. Infinite if the same data may be judged otherwise later on."""
+        reading = self.reading
+        if reading.is_aligned or self._clock.now < self._warm_at:
+            return math.inf
+        return reading.period * reading.condition.with_history(self._periods + EXTRA_PERIODS)
+
     def _judge(self, breaches: list[bool | None]) -> str:
         return self.reading.condition.state(breaches) or self._state or NO_DATA
 
