@@ -105,10 +105,11 @@ class DownDrill:
             return self._in_lost_region(entry), entry.first
         if entry in self._closed:
             return self._closed_result(entry, self._closed[entry]), entry.first
-        endings = [self._ending(path) for path in first_failures(entry, self._failures)]
-        endings = endings or self._always_failing(entry)
-        if endings:
-            return min(endings, key=_harm_then_backlog)
+        if paths := first_failures(entry, self._failures):
+            worst = min(paths, key=lambda path: _harm_then_backlog(self._endings.result_of(path)))
+            return self._ending(worst)
+        if endings := self._always_failing(entry):
+            return min(endings, key=lambda ending: _harm_then_backlog(ending[0]))
         return self._served(entry), entry.first
 
     def _ending(self, path: Path) -> _Ending:
@@ -220,8 +221,7 @@ def _impact_entry(impact: Impact) -> TimelineEntry:
     return TimelineEntry(0, str(impact.resource), text, impact.errors_for, kind)
 
 
-def _harm_then_backlog(ending: _Ending) -> tuple[object, ...]:
-    result = ending[0]
+def _harm_then_backlog(result: Result) -> tuple[object, ...]:
     return *harm_order(result), -(result.drained_after_seconds or 0), -(result.backlog or 0)
 
 
