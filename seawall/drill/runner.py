@@ -49,6 +49,7 @@ class DeliveryDrills:
             Scenario.POISON: partial(scenarios.poison_trial),
         }
         self._unmodelled: dict[str, str] = {}
+        self._without_fault: dict[Route, tuple[Trial, Result]] = {}
         self._has_unnoticed = False
 
     def results(self, delivery: Delivery) -> list[Result]:
@@ -75,11 +76,14 @@ class DeliveryDrills:
     def result_under(self, outage: Outage, route: Route) -> Result:
         """What becomes of work that takes a route while more than its target is down."""
         try:
-            player = self._play_healthy(route)
-            healthy = self._result(Scenario.HEALTHY, player, route)
+            if route not in self._without_fault:  # Many faults may stop the same route.
+                player = self._play_healthy(route)
+                played = self._result(Scenario.HEALTHY, player, route)
+                self._without_fault[route] = player.trial, played
+            healthy_trial, healthy = self._without_fault[route]
             if healthy.outcome is Outcome.UNTESTED:
                 return Result(Scenario.OUTAGE, Outcome.UNTESTED, healthy.reason)
-            trial = replace(scenarios.outage_trial(player.trial, outage.end), fault=outage)
+            trial = replace(scenarios.outage_trial(healthy_trial, outage.end), fault=outage)
             return self._faulty_result(Scenario.OUTAGE, trial, healthy)
         except _UNPLAYABLE as error:
             return _untested(Scenario.OUTAGE, error, self._app)
