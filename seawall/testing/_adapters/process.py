@@ -14,7 +14,8 @@ import sys
 import tempfile
 import typing
 import zipfile
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from functools import cache
 from importlib import metadata
@@ -37,6 +38,8 @@ AFTER_IMPORT: dict[str, Callable[[ModuleType], object]] = {}
 _LEVELS = logging.getLevelNamesMapping() | {"TRACE": logging.NOTSET}
 
 _register_at_exit = atexit.register
+_seen_modules: set[str] = set()
+_modules_by_package: defaultdict[str, list[str]] = defaultdict(list)
 
 
 @cache
@@ -51,9 +54,13 @@ def _as_folder(path: Path, _modified: int) -> Path:
         shutil.copy(path, folder)
         return folder
     with zipfile.ZipFile(path) as archive:
-        used = [name for name in archive.namelist() if name.partition("/")[0] not in _RUNTIME]
-        archive.extractall(folder, used)
+        archive.extractall(folder, filter(_is_used, archive.namelist()))
     return folder
+
+
+def _is_used(name: str) -> bool:
+    """Whether a drill reads this file of a zip. It has its own runtime, and compiles the source."""
+    return name.partition("/")[0] not in _RUNTIME and "__pycache__/" not in name
 
 
 def unpacked(asset: Path) -> Path:
@@ -91,6 +98,15 @@ def _unmatched(root: Path) -> list[str]:
 @cache
 def _compiled(source: bytes, path: str) -> CodeType:
     return compile(source, path, "exec", dont_inherit=True)
+
+
+def _loaded_modules(packages: Iterable[str]) -> list[str]:
+    """These packages' names in `sys.modules`, which is too long to sort at each invocation."""
+    for name in sys.modules.keys() - _seen_modules:
+        _seen_modules.add(name)
+        _modules_by_package[name.partition(".")[0]].append(name)
+    names = (name for package in packages for name in _modules_by_package[package])
+    return [name for name in names if name in sys.modules]
 
 
 class _Loader(SourceFileLoader):
@@ -200,7 +216,7 @@ class Process:
         return _register_at_exit(function, *args, **options)
 
     def _swap_modules(self, modules: dict[str, ModuleType]) -> dict[str, ModuleType]:
-        names = [name for name in list(sys.modules) if name.partition(".")[0] in self._private]
+        names = _loaded_modules(self._private)
         # Powertools takes a loaded pydantic as a sign that the function ships it.
         if self._importable and "pydantic" in sys.modules and "pydantic" not in self._importable:
             names.append("pydantic")
