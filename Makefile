@@ -15,8 +15,11 @@ OFFLINE := env $(addprefix -u ,$(filter AWS_%,$(.VARIABLES))) AWS_EC2_METADATA_D
 synth: $(READY) ## Write the templates to cdk.out. Settings go in ARGS="-c seawall:NAME=VALUE".
 	$(OFFLINE) $(VENV)/bin/cdk synth --quiet --no-notices $(ARGS)
 
+# Without bytecode, each worker and each command that a test starts would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
+
 test: $(READY) ## Run every test, drills included.
-	$(OFFLINE) $(VENV)/bin/pytest --numprocesses 2 --dist loadfile $(ARGS)
+	$(OFFLINE) $(VENV)/bin/pytest --numprocesses 2 --dist worksteal $(ARGS)
 
 drill: $(READY) ## Rehearse the outages and print their timelines.
 	$(OFFLINE) $(VENV)/bin/pytest tests/drills --timeline $(ARGS)
