@@ -42,8 +42,12 @@ def as_context(settings: dict[str, str]) -> dict[str, str]:
     return {f"seawall:{name}": value for name, value in settings.items()}
 
 
+def app_context(settings: dict[str, str]) -> dict[str, object]:
+    return {**CDK_CONTEXT, **as_context(settings), "aws:cdk:enable-path-metadata": True}
+
+
 def run_app(outdir: Path | str, settings: dict[str, str]) -> subprocess.CompletedProcess[str]:
-    context = {**CDK_CONTEXT, **as_context(settings), "aws:cdk:enable-path-metadata": True}
+    context = app_context(settings)
     env = os.environ | {"CDK_OUTDIR": str(outdir), "CDK_CONTEXT_JSON": json.dumps(context)}
     return subprocess.run(
         [sys.executable, "app.py"], cwd=ROOT, env=env, capture_output=True, text=True, timeout=600

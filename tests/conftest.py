@@ -1,13 +1,17 @@
-import gc
 import os
+import subprocess
+import sys
 
 import pytest
 from filelock import FileLock
 
-from tests.app import VARIANTS, run_app
+from tests.app import ROOT, VARIANTS
 
-# CDK and moto make a heap so large that collecting it often slows the whole run.
-gc.set_threshold(50_000)
+pytest_plugins = ["tests.overheads"]
+
+# One worker starts here, and the other takes over what is left from the far end. So one of them
+# warms CDK up, and no long test is left until last.
+FIRST = ("stacks", "constructs", "conformance", "drills", "smoke", "drill_command", "testing")
 
 # Nothing here may reach AWS, whatever the developer's shell holds.
 for name in [name for name in os.environ if name.startswith(("AWS_", "CDK_"))]:
@@ -24,20 +28,39 @@ os.environ.update(
 )
 
 
+def pytest_collection_modifyitems(items):
+    def place(item):
+        folder = item.path.parent.name
+        return FIRST.index(folder) if folder in FIRST else len(FIRST)
+
+    items.sort(key=place)
+
+
 @pytest.fixture(scope="session")
 def assemblies(tmp_path_factory):
     """Gives the cloud assembly of a variant in tests/app.py, synthesized once for all workers."""
-    shared = tmp_path_factory.getbasetemp()
-    if "PYTEST_XDIST_WORKER" in os.environ:
-        shared = shared.parent
+    is_worker = "PYTEST_XDIST_WORKER" in os.environ
+    shared = tmp_path_factory.getbasetemp().parent if is_worker else tmp_path_factory.getbasetemp()
 
     def assembly(variant):
-        outdir, done = shared / f"{variant}.out", shared / f"{variant}.done"
-        with FileLock(shared / f"{variant}.lock"):
-            if not done.exists():
-                result = run_app(outdir, VARIANTS[variant])
-                assert result.returncode == 0, result.stderr
-                done.touch()
-        return outdir
+        with FileLock(shared / "assemblies.lock"):
+            if not (shared / f"{variant}.done").exists():
+                # The whole suite needs every variant, and they are far cheaper together.
+                synthesize(shared, VARIANTS if is_worker else [variant])
+        return shared / f"{variant}.out"
 
     return assembly
+
+
+def synthesize(folder, variants):
+    command = [sys.executable, "-m", "tests.synthesize", folder, *variants]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=600)
+    assert done.returncode == 0, done.stderr
+    for variant in variants:
+        (folder / f"{variant}.done").touch()
+
+
+@pytest.fixture(scope="session")
+def copy_folder(tmp_path_factory):
+    """For edited copies of the sandbox. Drills unpack and compile an asset once for each path."""
+    return tmp_path_factory.mktemp("copy")

@@ -68,7 +68,10 @@ def test_success_is_signalled_after_consecutive_passes(new_web_tier, render, ins
 
 @pytest.mark.parametrize(("status", "signal"), [("204", 0), ("301", 0), ("205", 1), ("503", 1)])
 def test_the_signal_follows_the_matcher(new_web_tier, render, instance, status, signal):
-    new_web_tier(health_check=elbv2.HealthCheck(healthy_http_codes="200-204,301"))
+    new_web_tier(
+        health_check=elbv2.HealthCheck(healthy_http_codes="200-204,301"),
+        health_check_grace_period=Duration.seconds(60),
+    )
     instance.boot(render(), [status])
     assert instance.signalled == signal
 

@@ -1,6 +1,7 @@
 """What each metric reads under some traffic, and so what an alarm in a template makes of it."""
 
 import math
+from functools import cache
 from typing import NamedTuple
 
 from seawall.model.identity import FUNCTION, MAPPING, QUEUE
@@ -194,6 +195,7 @@ class Alarm:
         self._expressions = {q["Id"]: q["Expression"] for q in queries if "Expression" in q}
         returned = [query["Id"] for query in queries if as_flag(query.get("ReturnData"), True)]
         self._result = returned[0] if returned else ""
+        self.breaches = cache(self._breaches)  # Neighbouring rates ask about the same periods.
 
     @property
     def behaviour(self):
@@ -202,7 +204,7 @@ class Alarm:
         rule = (*self._expressions.values(), self.threshold, self.periods, self.out_of)
         return feeds, rule, self.minutes, self.subject
 
-    def breaches(self, period):
+    def _breaches(self, period):
         readings = {metric.id: _reading(metric, period, self.subject) for metric in self.metrics}
         if self.metrics[0].name == "Throttles" and len(self.metrics) > 1:
             readings[self.metrics[1].id] = period.good  # a throttle is no invocation

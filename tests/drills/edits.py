@@ -47,12 +47,14 @@ def revoke(text):
 
 
 def edited_copy(assembly, folder, edit):
-    """`edit` changes each template in place."""
+    """`edit` changes each template in place. An earlier copy in the folder keeps its assets."""
     for path in assembly.iterdir():
         if path.name.endswith(".template.json"):
             template = json.loads(path.read_text())
             edit(template)
             (folder / path.name).write_text(json.dumps(template))
+        elif (folder / path.name).exists():
+            continue
         elif path.is_dir():
             shutil.copytree(path, folder / path.name, copy_function=os.link)
         else:  # A symbolic link would lead outside the project, and not be read.
@@ -85,5 +87,5 @@ def rewritten_copy(assembly, folder, file, pattern, replacement):
             (folder / path.name).unlink()
             with zipfile.ZipFile(folder / path.name, "w") as copy:
                 for name in original.namelist():
-                    if not name.startswith("boto"):  # a drill uses its own
+                    if not name.startswith("boto") and not name.endswith(".pyc"):  # never read
                         copy.writestr(name, source if name == file else original.read(name))

@@ -158,10 +158,10 @@ CASES = [
 
 
 @pytest.mark.parametrize(("scenario", "resources", "change", "complaint"), CASES)
-def test_a_drill_fails_without(scenario, resources, change, complaint, assemblies, tmp_path):
-    broken_copy(assemblies("sandbox"), tmp_path, *resources, change)
+def test_a_drill_fails_without(scenario, resources, change, complaint, assemblies, copy_folder):
+    broken_copy(assemblies("sandbox"), copy_folder, *resources, change)
     with pytest.raises((AssertionError, DrillError), match=complaint):
-        rehearse(scenario, tmp_path)
+        rehearse(scenario, copy_folder)
 
 
 @pytest.mark.parametrize(
@@ -202,7 +202,7 @@ def harmless_edits(template):
     template["Resources"] = dict(reversed(template["Resources"].items()))
 
 
-def test_new_ids_order_tags_alarms_and_subscribers_fail_no_drill(assemblies, tmp_path):
-    edited_copy(assemblies("sandbox"), tmp_path, harmless_edits)
-    told = {alert.endpoint for alert in rehearse(POISON, tmp_path).alerts()}
+def test_new_ids_order_tags_alarms_and_subscribers_fail_no_drill(assemblies, copy_folder):
+    edited_copy(assemblies("sandbox"), copy_folder, harmless_edits)
+    told = {alert.endpoint for alert in rehearse(POISON, copy_folder).alerts()}
     assert told == {"oncall@example.com", "second@example.com"}

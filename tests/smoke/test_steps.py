@@ -91,9 +91,9 @@ def test_a_sound_sandbox_passes_in_the_documented_times(assemblies, capsys):
     ],
     ids=["queue grant", "receipt grant", "alarm's key"],
 )
-def test_broken_wiring_fails_it(assemblies, tmp_path, capsys, resources, change, complaint):
-    broken_copy(assemblies("sandbox"), tmp_path, *resources, change)
-    with Drill(tmp_path, stacks="*-Orders") as drill:
+def test_broken_wiring_fails_it(assemblies, copy_folder, capsys, resources, change, complaint):
+    broken_copy(assemblies("sandbox"), copy_folder, *resources, change)
+    with Drill(copy_folder, stacks="*-Orders") as drill:
         before = state(drill)
         assert smoke(DrillAccount(drill), "sandbox") == 1
         assert state(drill) == before
@@ -110,10 +110,10 @@ def test_broken_wiring_fails_it(assemblies, tmp_path, capsys, resources, change,
     ids=["health check", "failback delay", "errors' metric"],
 )
 def test_a_broken_failover_fails_it(
-    assemblies, tmp_path, capsys, only_failover, resources, change, complaint
+    assemblies, copy_folder, capsys, only_failover, resources, change, complaint
 ):
-    broken_copy(assemblies("sandbox"), tmp_path, *resources, change)
-    with Drill(tmp_path) as drill:
+    broken_copy(assemblies("sandbox"), copy_folder, *resources, change)
+    with Drill(copy_folder) as drill:
         Site(drill).fail_at_random(0)
         before = state(drill)
         assert smoke(DrillAccount(drill), "sandbox") == 1

@@ -32,9 +32,9 @@ def production(assemblies):
     return templates(assemblies("production"))
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def moto_server():
-    """The URL of an empty moto account, in a process of its own."""
+    """The URL of a moto account, in a process of its own."""
     with subprocess.Popen(
         [sys.executable, "-m", "tests.stacks.moto_server"],
         cwd=ROOT,

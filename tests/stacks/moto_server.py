@@ -3,6 +3,7 @@
 GET /calls lists the region and service of each request since the last such GET.
 """
 
+import gc
 import json
 import logging
 import os
@@ -12,8 +13,11 @@ from moto.core.config import default_user_config
 from moto.server import DomainDispatcherApplication, create_backend_app
 from werkzeug.serving import make_server
 
+from tests.overheads import remember_what_libraries_work_out
 from tests.stacks import cloudformation
 
+gc.set_threshold(1_000_000)
+remember_what_libraries_work_out()
 default_user_config["lambda"]["use_docker"] = False
 logging.getLogger("werkzeug").setLevel(logging.ERROR)
 cloudformation.install()

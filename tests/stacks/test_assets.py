@@ -12,11 +12,13 @@ import boto3
 import pytest
 import urllib3
 
+from seawall.constructs._bundling.bytecode import find_python
 from tests.app import templates
 from tests.boot import before_boot, boot_value, read_unit
 from tests.constructs.reading import named
 
-BARE_PYTHON = [sys.executable, "-S", "-E", "-B"]
+# Lambda's version if it is installed, which loads the bytecode in the assets.
+BARE_PYTHON = [find_python() or sys.executable, "-S", "-E", "-B"]
 INVOKE = """
 import importlib, json, sys, types
 module, _, name = sys.argv[1].rpartition(".")

@@ -121,7 +121,9 @@ def front(stack, key):
 
 def synthesize(folder):
     context = {"@aws-cdk/core:defaultCrossStackReferences": "weak"}
-    app = cdk.App(outdir=str(folder / "cdk.out"), context=context)
+    app = cdk.App(
+        outdir=str(folder / "cdk.out"), context=context, builtin_cloud_formation_validation=False
+    )
     data = cdk.Stack(app, "Data")
     id_key = dynamodb.Attribute(name="id", type=dynamodb.AttributeType.STRING)
     table = dynamodb.TableV2(data, "Prices", partition_key=id_key)
