@@ -21,13 +21,15 @@ class Selection(NamedTuple):
 
     is_excluded: Callable[[Path], bool] = lambda _: False
     excluded_rules: frozenset[str] = frozenset()
+    excluded_patterns: tuple[str, ...] = ()
 
     @classmethod
     def without(cls, patterns: Iterable[str], rules: Iterable[str]) -> "Selection":
         excluded_rules = frozenset(rules)
         if mistaken := sorted(excluded_rules - RULES.keys()):
             raise UnknownRuleError(f"there is no rule {mistaken[0]}{nearest_rule(mistaken[0])}")
-        return cls(_matcher(patterns), excluded_rules)
+        patterns = tuple(patterns)
+        return cls(_matcher(patterns), excluded_rules, patterns)
 
     @property
     def rules(self) -> list[Rule]:

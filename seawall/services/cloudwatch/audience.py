@@ -64,6 +64,17 @@ def is_unread_queue(resource: Resource) -> bool:
     return resource.type == QUEUE and not is_read(resource)
 
 
+def unread_ends(alarm: Resource) -> dict[Recipient, Resource]:
+    """The queue of each recipient, if an alarm's notices all end in queues that nothing reads."""
+    ends = {}
+    for recipient in recipients(alarm):
+        queue = alarm.stack.app.find(recipient.endpoint, alarm, QUEUE)
+        if not queue or not is_unread_queue(queue):
+            return {}
+        ends[recipient] = queue
+    return ends
+
+
 def may_be_followed_elsewhere(topic: Resource) -> bool:
     """Whether something that these templates do not show may subscribe to a topic."""
     return topic.stack.template.is_partial or topic.arn in _offered(topic.stack.app)

@@ -172,15 +172,9 @@ def alarm_topic_has_no_subscriber(app: App) -> Violations:
 def _ending_in_unread_queues(app: App) -> Violations:
     queues_by_topic: dict[Resource, Resource] = {}
     for alarm in app.of_type(*ALARM_TYPES) if app.of_type(QUEUE) else ():
-        ends = {}
-        for recipient in audience.recipients(alarm):
-            queue = app.find(recipient.endpoint, alarm, QUEUE)
-            if not queue or not audience.is_unread_queue(queue):
-                break
+        for recipient, queue in audience.unread_ends(alarm).items():
             if recipient.via and recipient.via[-1].type == TOPIC:
-                ends[recipient.via[-1]] = queue
-        else:
-            queues_by_topic |= ends
+                queues_by_topic[recipient.via[-1]] = queue
     for topic, queue in queues_by_topic.items():
         message = (
             f"Cannot tell whether anyone hears of its alarms: they end in {queue}, which nothing "
