@@ -1,5 +1,6 @@
 """Starts Chromium or Firefox with no way to the network, and drives a report in it."""
 
+import itertools
 import os
 import shutil
 
@@ -55,10 +56,13 @@ class Reader:
     def __init__(self, driver):
         self.driver = driver
         self.run = driver.execute_script
+        self._visits = itertools.count()
 
     def open(self, file, anchor=""):
-        self.driver.get("about:blank")
-        self.driver.get(f"{file.as_uri()}{anchor}")
+        if anchor:  # Firefox's driver does not wait for a page whose anchor is that of the last.
+            self.driver.get("about:blank")
+        # A new query keeps the browser from restoring the last visit's scrolling and typing.
+        self.driver.get(f"{file.as_uri()}?{next(self._visits)}{anchor}")
         return self
 
     def open_in_frame(self, file, width):
@@ -93,9 +97,11 @@ class Reader:
         return is_inside and box["left"] >= 0 and box["height"] > 0
 
     def choose(self, words):
+        """Paste the words into the search box, which costs less than typing, and press Enter."""
         search = self.one("#search")
-        search.clear()
-        search.send_keys(words, webdriver.Keys.ENTER)
+        self.run("arguments[0].value = arguments[1]", search, words)
+        self.run("arguments[0].dispatchEvent(new Event('input'))", search)
+        search.send_keys(webdriver.Keys.ENTER)
         return self.one("#chosen")
 
     def press(self, *keys):

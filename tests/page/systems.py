@@ -1,5 +1,6 @@
 """Systems to draw, and the page that the command makes of them."""
 
+import html
 import json
 import re
 
@@ -10,6 +11,7 @@ from tests.drill_command.whole_systems import (
     SAM,
     SHOP,
     TABLE,
+    api,
     errors_alarm,
     event,
     handler,
@@ -20,6 +22,7 @@ from tests.drill_command.whole_systems import (
 LONG_NAME = "CustomerNotificationPreferences{}ReconciliationWorkerFunction"
 WIDE_NAME = "注文処理キュー" * 2
 ODD_NAME = "<img src=x onerror=alert(1)></svg></script><b>é"
+HEBREW_QUEUE, HEBREW_READER = "תור", "עובד"
 IMPORTED_TOPIC = {"AlarmActions": [{"Fn::ImportValue": "platform-alerts"}]}
 LOGGED = 75
 
@@ -44,13 +47,17 @@ def large_system():
         "WideReader": reader(WIDE_NAME),
         ODD_NAME: queue("SharedDlq"),
         "OddReader": reader(ODD_NAME),
+        HEBREW_QUEUE: queue("SharedDlq"),
+        HEBREW_READER: reader(HEBREW_QUEUE),
         "SharedDlq": queue(MessageRetentionPeriod=14 * DAY),
         "SharedDlqDepth": depth_alarm("SharedDlq", **IMPORTED_TOPIC),
+        "Unwatched": api("preferences"),
         "Shipper": resource("Kinesis::Stream", ShardCount=1),
         "ShipperRole": _log_role(),
     }
-    for number in range(69):
-        system[LONG_NAME.format(number)] = handler(route("get", f"/preferences/{number}"))
+    for number in range(68):
+        request = route("get", f"/preferences/{number}", "Unwatched" if number else "Api")
+        system[LONG_NAME.format(number)] = handler(request)
     for number in range(LOGGED):
         system[f"Logs{number}"] = resource("Logs::LogGroup")
         system[f"Shipping{number}"] = resource(
@@ -83,6 +90,17 @@ def page_of(folder, resources, options=""):
     folder.mkdir(exist_ok=True)
     template = written(folder, resources, Transform=SAM)
     return seawall(f"drill {template} --format html {options}").stdout
+
+
+def text_of(page, pattern):
+    """The words in the first stretch of a page that matches a pattern."""
+    stretch = re.search(pattern, page, re.DOTALL)[0]
+    return " ".join(html.unescape(re.sub(r"<[^>]+>", "", stretch)).split())
+
+
+def lines(panel, heading):
+    [section] = [found for found in panel["sections"] if found["heading"].startswith(heading)]
+    return [line["text"] for line in section["lines"]]
 
 
 def panels_in(page):

@@ -12,13 +12,27 @@ from selenium.webdriver import ActionChains, Keys
 
 from tests.audit.resources import queue
 from tests.cli.command import seawall
-from tests.drill_command.systems import without
-from tests.drill_command.whole_systems import SHOP, TWO_ZONES
+from tests.drill_command.systems import without, written
+from tests.drill_command.whole_systems import SAM, SHOP, TWO_ZONES
 from tests.page import browsers
-from tests.page.systems import LOGGED, LONG_NAME, ODD_NAME, WIDE_NAME, large_system, page_of
+from tests.page.systems import (
+    HEBREW_QUEUE,
+    HEBREW_READER,
+    LOGGED,
+    LONG_NAME,
+    ODD_NAME,
+    WIDE_NAME,
+    large_system,
+    page_of,
+    panels_in,
+)
 
-SMALL = without(large_system(), *(LONG_NAME.format(number) for number in range(1, 69)))
-SMALL = {name: entry for name, entry in SMALL.items() if not name.startswith(("Logs", "Shipp"))}
+SMALL = without(large_system(), *(LONG_NAME.format(number) for number in range(1, 68)))
+SMALL = {
+    name: entry
+    for name, entry in SMALL.items()
+    if not name.startswith(("Logs", "Shipp", "Unwatched"))
+}
 
 
 @pytest.fixture(scope="module", params=[browsers.chromium, browsers.firefox])
@@ -33,12 +47,13 @@ def reports(tmp_path_factory):
     """The folder of the pages, with each one's template in a folder of its name."""
     folder = tmp_path_factory.mktemp("reports")
     mended = SMALL | {"Silent": queue("SharedDlq"), "Added": SMALL["LoudReader"]}
+    (folder / "before").mkdir()
+    written(folder / "before", SHOP, Transform=SAM)
     for name, system, options in (
         ("large", large_system(), ""),
         ("small", SMALL, ""),
         ("mended", mended, ""),
         ("zones", TWO_ZONES, ""),
-        ("before", SHOP, ""),
         ("changed", SHOP | {"Jobs": queue(VisibilityTimeout=600)}, f"--against {folder}/before"),
     ):
         (folder / f"{name}.html").write_text(page_of(folder / name, system, options))
@@ -75,7 +90,8 @@ def test_the_first_screen_of_a_large_system_has_the_verdict_and_the_worst_findin
     assert large.texts("#worst summary b") == ["Silent", "Counter's event In", "Loud"]
     for part in ("h1", ".verdict", "#worst .place", "#worst .fix", "#worst details:last-child b"):
         assert large.is_on_screen(part)
-    assert large.run("return document.body.scrollHeight") < 6000
+    assert len(large.texts("#results td .fails")) > 100
+    assert large.run("return document.body.scrollHeight") < 4500
 
 
 def test_it_explains_itself(small):
@@ -124,7 +140,7 @@ def test_the_map_is_one_with_whole_names_and_no_log_subscriptions(large):
 
     assert len(large.texts("#viewport svg")) == 1
     assert len(names) == len(set(names))
-    assert {LONG_NAME.format(68), WIDE_NAME, "ApiErrors", "ops@example.com"} <= set(names)
+    assert {LONG_NAME.format(67), WIDE_NAME, "ApiErrors", "ops@example.com"} <= set(names)
     assert not any(name.startswith("Logs") for name in names)
     assert f"{LOGGED} Logs::SubscriptionFilter" in large.texts("#map .fold")[0]
 
@@ -158,12 +174,14 @@ def test_arrows_differ_by_more_than_colour(small):
         for path in paths
     }
     assert len(looks) == len(styles)
+    marks = [small.one(f".legend .arrow.{tone} circle") for tone in ("passes", "accepted")]
+    assert len({mark.value_of_css_property("stroke-dasharray") for mark in marks}) == 2
 
 
 def test_search_leads_to_any_part(large):
-    name = LONG_NAME.format(68)
+    name = LONG_NAME.format(67)
 
-    assert large.choose("preferences68").text.splitlines()[:2] == ["Close", name]
+    assert large.choose("preferences67").text.splitlines()[:2] == ["Close", name]
     assert large.texts(".box.chosen text:not(.caption)") == [name]
     assert large.is_on_screen(".box.chosen")
 
@@ -195,6 +213,20 @@ def test_a_name_stays_text_and_nothing_is_fetched(small):
     assert small.texts(".box.chosen text:not(.caption)") == [ODD_NAME]
     assert not small.texts("img, link, [src], a:not([href^='#'])")
     assert small.run("return performance.getEntriesByType('resource')") == []
+
+
+def test_an_arrow_between_right_to_left_names_points_to_the_target(small):
+    small.choose(f"{HEBREW_QUEUE} → {HEBREW_READER}")
+    script = """const words = document.querySelector("#chosen h3").firstChild;
+        return [0, words.length - 1].map(at => {
+            const range = new Range();
+            range.setStart(words, at);
+            range.setEnd(words, at + 1);
+            return range.getBoundingClientRect().left;
+        })"""
+
+    source, target = small.run(script)
+    assert source < target
 
 
 # What if this fails?
@@ -253,15 +285,16 @@ def test_a_queues_timeline_is_true_and_to_scale(small):
 # Links
 
 
-@pytest.mark.parametrize("words", ["Loud → LoudReader", "Jobs"])
-def test_a_link_means_the_same_after_another_row_is_fixed(small, reports, words):
-    title = small.choose(words).text.splitlines()[1]
-    link = small.run("return location.hash")
+def test_a_link_means_the_same_after_another_row_is_fixed(reader, reports):
+    before = panels_in((reports / "small.html").read_text())
 
-    small.open(reports / "mended.html", link)
-
-    assert small.one("#chosen h3").text == title == words
-    assert small.is_on_screen("#chosen h3")
+    page = reader.open(reports / "mended.html", f"#{before['Loud → LoudReader']['anchor']}")
+    assert page.one("#chosen h3").text == "Loud → LoudReader"
+    assert page.is_on_screen("#chosen h3")
+    page.choose("Jobs")
+    assert page.run("return location.hash") == f"#{before['Jobs']['anchor']}"
+    page.driver.back()
+    assert page.one("#chosen h3").text == "Loud → LoudReader"
 
 
 def test_a_link_to_a_finding_opens_it_or_says_that_it_is_gone(small, reports):
@@ -275,6 +308,8 @@ def test_a_link_to_a_finding_opens_it_or_says_that_it_is_gone(small, reports):
     assert not small.one("#gone").is_displayed()
     small.open(reports / "mended.html", links["Silent"])
     assert small.is_on_screen("#gone")
+    small.choose("Jobs")
+    assert not small.one("#gone").is_displayed()
 
 
 # However it is read
@@ -289,12 +324,19 @@ def test_it_works_by_keyboard(small):
     assert not small.texts("#chosen .story[open]")
     small.press(Keys.ESCAPE)
     assert small.one("#start").is_displayed()
+    small.press("s")
+    assert small.one("#matches").is_displayed()
+    small.one("#fit").send_keys(Keys.SHIFT)
+    assert not small.one("#matches").is_displayed()
 
     [before] = small.rectangles("#drawing")
     small.one("#viewport").send_keys("+")
     assert small.rectangles("#drawing")[0]["width"] > before["width"]
     small.press(Keys.TAB, Keys.ENTER)
-    assert small.one("#chosen h3").text == small.texts(".box text:not(.caption)")[0]
+    first, second, *_ = small.texts(".box text:not(.caption)")
+    assert small.one("#chosen h3").text == first
+    small.press(Keys.ESCAPE, Keys.TAB, Keys.ENTER)
+    assert small.one("#chosen h3").text == second
 
 
 def test_on_a_phone_nothing_is_cut_off(reader, reports):
@@ -309,11 +351,13 @@ def test_on_a_phone_nothing_is_cut_off(reader, reports):
 
 
 def test_on_paper_every_fold_is_open_and_nothing_is_cut_off(small, small_json):
+    small.choose("Ping")
     pages = PdfReader(io.BytesIO(base64.b64decode(small.driver.print_page()))).pages
     printed = "".join("".join(page.extract_text().split()) for page in pages)
 
     wanted = [finding["rule"] for finding in small_json["findings"]]
     wanted += ["blocked, nobody told", "Poison", "LoudErrors", small_json["assumptions"][-1]]
+    assert "Close" not in printed
     assert [words for words in wanted if "".join(words.split()) not in printed] == []
 
 
@@ -330,8 +374,7 @@ def test_without_scripts_the_findings_and_tables_can_be_read(reader, reports, sm
     assert not page.one("#search").is_displayed()
 
 
-@pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_every_colour_of_text_is_legible(small, scheme):
+def test_every_colour_of_text_is_legible(small):
     script = """const rules = [...document.styleSheets[0].cssRules];
         const dark = rules.find(rule => rule.conditionText?.includes("color-scheme: dark"));
         if (arguments[0] === "dark") dark.media.mediaText = "screen";
@@ -341,12 +384,13 @@ def test_every_colour_of_text_is_legible(small, scheme):
             colours("body, a, .quiet, .warning, td span, .verdict strong", "color"),
             [...colours("body, .verdict", "backgroundColor"), ...colours(".box rect", "fill")],
         ]"""
-    inks, grounds = small.run(script, scheme)
+    for scheme in ("light", "dark"):
+        inks, grounds = small.run(script, scheme)
 
-    assert (luminance(grounds[0]) < 0.1) == (scheme == "dark")
-    for ink, ground in itertools.product(set(inks), set(grounds)):
-        darker, lighter = sorted((luminance(ink), luminance(ground)))
-        assert (lighter + 0.05) / (darker + 0.05) >= 4.5, (ink, ground)
+        assert (luminance(grounds[0]) < 0.1) == (scheme == "dark")
+        for ink, ground in itertools.product(set(inks), set(grounds)):
+            darker, lighter = sorted((luminance(ink), luminance(ground)))
+            assert (lighter + 0.05) / (darker + 0.05) >= 4.5, (ink, ground)
 
 
 def luminance(colour):

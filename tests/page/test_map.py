@@ -12,11 +12,19 @@ from seawall.drill.run import drill_inputs
 from seawall.drill.settings import Settings
 from seawall.drill.system_map.build import system_map_of
 from seawall.model.loaders import load
-from tests.audit.resources import att, queue, ref, resource, statement, sub
+from tests.audit.resources import alarm, att, metric, queue, ref, resource, statement, sub, topic
 from tests.cli.command import seawall
-from tests.drill_command.systems import SAFE_QUEUE, written
+from tests.drill_command.systems import (
+    BARE_QUEUE,
+    FUNCTION,
+    SAFE_QUEUE,
+    WATCHED_DLQ,
+    changed,
+    without,
+    written,
+)
 from tests.drill_command.whole_systems import SAM, SHOP, event, handler
-from tests.page.systems import page_of, panels_in
+from tests.page.systems import lines, page_of, panels_in
 
 
 def map_of(folder):
@@ -48,7 +56,7 @@ def test_it_leads_from_the_entry_point_to_the_stores_and_the_people(tmp_path):
         "Api": "entry point",
         "Orders": "store",
         "Dlq": "failed work",
-        "ops@example.com": "is told",
+        "ops@example.com": "recipient",
     }
     watching = {alarm.part.name: alarm.watches[0].name for alarm in system_map.alarms}
     assert watching == {"Alarm": "Dlq", "ApiErrors": "Api"}
@@ -68,6 +76,55 @@ def test_a_bus_joins_its_senders_to_its_rules(tmp_path):
         "Bus delivery Reader's event In",
         "Reader's event In delivery Reader",
     }
+
+
+def test_a_queue_whose_reader_is_elsewhere_has_its_dlq_and_the_dlq_its_alarm(tmp_path):
+    system_map = map_of(written(tmp_path, without(SHOP, "Charge"), Transform=SAM))
+
+    assert "Jobs failure Dlq" in links(system_map)
+    assert "Dlq" in {part.name for found in system_map.alarms for part in found.watches}
+
+
+def test_a_queue_that_only_an_alarm_names_is_drawn(tmp_path):
+    [found] = map_of(written(tmp_path, WATCHED_DLQ)).alarms
+
+    assert [part.name for part in found.watches] == ["Dlq"]
+
+
+def test_an_alarm_on_a_mapping_watches_its_function(tmp_path):
+    failed = metric("AWS/Lambda", "FailedInvokeEventCount", EventSourceMappingUUID=ref("Mapping"))
+
+    [found] = map_of(written(tmp_path, BARE_QUEUE | {"Alarm": alarm(failed)})).alarms
+
+    assert [part.name for part in found.watches] == ["Function"]
+
+
+def test_an_alarm_that_cannot_publish_has_its_arrow_marked(tmp_path):
+    page = page_of(tmp_path, SAFE_QUEUE | {"Topic": topic(KmsMasterKeyId="alias/aws/sns")})
+
+    mark = f'<a href="#{anchors(page)["Alarm"]}" tabindex="-1" aria-label="([^"]+)"'
+    assert re.findall(mark, page) == [
+        "Each of these alarms is set to notify Topic, and reaches nobody"
+    ]
+
+
+def test_an_alarm_that_ends_in_an_unread_queue_is_not_said_to_be_heard(tmp_path):
+    to_queue = topic(Subscription=[{"Protocol": "sqs", "Endpoint": att("Notices")}])
+
+    page = page_of(tmp_path, SAFE_QUEUE | {"Topic": to_queue, "Notices": queue()})
+
+    assert lines(panels_in(page)["Alarm"], "If it goes off")[0].startswith("Cannot tell")
+
+
+def test_the_way_of_failed_work_does_not_take_the_mark_of_a_delivery_beside_it(tmp_path):
+    to_queue = {"Type": "SQS", "Destination": att("Results")}
+    both = {"DestinationConfig": {"OnSuccess": to_queue, "OnFailure": to_queue}}
+    system = {"Results": queue(), "Worker": handler(more={"EventInvokeConfig": both})}
+
+    page = page_of(tmp_path, system)
+
+    assert "<title>Worker sends work to Results: " in page
+    assert "Work that fails at Worker goes to Results</title>" in page
 
 
 def test_a_queue_that_another_app_names_is_drawn_once(tmp_path):
@@ -91,7 +148,7 @@ def test_apps_whose_nested_stacks_have_one_name_stay_apart(tmp_path):
 
     found = anchors(seawall(f"drill {tmp_path} --format html").stdout)
 
-    assert len({anchor for title, anchor in found.items() if title.endswith("/Dlq")}) == 2
+    assert found["east/template.json/Inner/Dlq"] != found["west/template.json/Inner/Dlq"]
 
 
 def test_the_order_service_fails_over_and_pages_from_both_regions(assemblies):
@@ -112,7 +169,27 @@ def test_links_do_not_depend_on_where_the_project_lies(tmp_path, monkeypatch):
     assert anchors(seawall("drill . --format html").stdout) == anchors(here)
 
 
-@pytest.mark.parametrize("options", ["", "--down Orders"])
+def test_the_link_to_a_rules_target_outlives_the_target_before_it(tmp_path):
+    targets = [{"Id": name, "Arn": att(name)} for name in ("Queue", "Function")]
+    rule = resource("Events::Rule", ScheduleExpression="rate(1 day)", Targets=targets)
+    system = FUNCTION | {"Queue": queue(), "Rule": rule}
+
+    before = anchors(page_of(tmp_path, system))
+    after = anchors(page_of(tmp_path, changed(system, "Rule", Targets=targets[1:])))
+
+    assert after["Rule → Function"] == before["Rule → Function"]
+
+
+def test_two_deliveries_with_the_same_ends_have_a_link_each(tmp_path):
+    targets = [{"Id": name, "Arn": att("Function"), "Input": f'"{name}"'} for name in "AB"]
+    rule = resource("Events::Rule", ScheduleExpression="rate(1 day)", Targets=targets)
+
+    found = anchors(page_of(tmp_path, FUNCTION | {"Rule": rule}))
+
+    assert len({anchor for title, anchor in found.items() if "→" in title}) == 2
+
+
+@pytest.mark.parametrize("options", ["", "--down Orders", "--exclude-rule queue-has-no-dlq"])
 def test_every_link_leads_somewhere_and_no_id_is_used_twice(tmp_path, options):
     page = page_of(tmp_path, SHOP | {"Jobs": queue()}, options)
 
@@ -136,6 +213,11 @@ def test_a_template_with_nothing_to_draw_still_has_a_page(tmp_path):
 )
 def test_a_name_on_several_lines_loses_nothing(name):
     assert "".join(wrapped(name, 24)) == name
+
+
+def test_a_name_is_broken_between_its_words_unless_one_is_very_long():
+    assert wrapped("ServerlessSaaSSettingsTable", 20) == ["ServerlessSaaS", "SettingsTable"]
+    assert max(map(len, wrapped("x" * 255, 20))) == 20
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -8,9 +8,9 @@ from seawall.drill.settings import Settings
 from seawall.drill.what_if import what_ifs
 from seawall.model.loaders import load
 from tests.audit.resources import att, queue
-from tests.drill_command.systems import accepting, written
+from tests.drill_command.systems import SAFE_QUEUE, accepting, scheduled, written
 from tests.drill_command.whole_systems import SAM, SHOP, TWO_ZONES, database, event, handler
-from tests.page.systems import page_of, panels_in, table_users
+from tests.page.systems import lines, page_of, panels_in, table_users, text_of
 
 UNWATCHED = SHOP | {"Jobs": queue(MessageRetentionPeriod=600)}
 ONE_ZONE = TWO_ZONES | {"Db": database(MultiAZ=False)}
@@ -23,11 +23,6 @@ def stories(report):
         for result in row.results
         if result.path
     }
-
-
-def lines(panel, heading):
-    [section] = [found for found in panel["sections"] if found["heading"].startswith(heading)]
-    return [line["text"] for line in section["lines"]]
 
 
 def standings(panel):
@@ -60,6 +55,14 @@ def test_a_part_that_no_work_is_known_to_reach_is_not_called_safe(tmp_path):
     assert lines(panel, "If it is down") == ["No entry point's work is known to depend on it."]
     assert lines(panel, "Takes the failed work of") == ["Jobs"]
     assert lines(panel, "Is watched by") == ["Alarm"]
+
+
+def test_a_part_that_stops_work_is_worse_to_lose_than_one_that_is_unknown(tmp_path):
+    page = page_of(tmp_path, SAFE_QUEUE | scheduled("rate(5 minutes)"))
+
+    worst = text_of(page, "The worst parts to lose.*?</ul>")
+
+    assert worst.index("Queue Entry points: 1 stopped") < worst.index("Rule Entry points: 1 unk")
 
 
 def test_a_loss_says_that_it_fails_unless_it_is_accepted(tmp_path):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from seawall.cli.drill import wording
 from seawall.drill import DrillReport, Part, Result
 from seawall.drill.system_map.graph import Link, LinkKind, SystemMap
-from seawall.drill.system_map.work import ends_of
+from seawall.drill.system_map.work import link_of
 from seawall.text import printable
 
 # Mermaid draws nothing past 500 edges or 50,000 characters, and little that is legible before.
@@ -21,7 +21,7 @@ _ARROWS = {
 def diagram(report: DrillReport, system_map: SystemMap) -> Iterator[str]:
     results: dict[Link, Result | None] = {}
     for row in report.deliveries:  # The worst come first.
-        link = Link(*ends_of(row, system_map), LinkKind.DELIVERY)
+        link = link_of(row, system_map)
         if link in system_map.links:
             results.setdefault(link, row.worst)
     for link in system_map.links:

@@ -1,23 +1,25 @@
 """Puts on a map each alarm, what it watches and whom it tells."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from seawall.drill.app_drill import AppDrill
 from seawall.drill.parts import part_at, part_of, target_of
 from seawall.drill.results import Part
 from seawall.drill.system_map.graph import Alarm, LinkKind, Role, SystemMap
 from seawall.model.app import App, Resource, group
-from seawall.model.identity import TOPIC
+from seawall.model.identity import MAPPING, QUEUE, TOPIC
 from seawall.services.cloudwatch.alarms import metrics_of
 from seawall.services.cloudwatch.audience import (
     is_heard,
     notifying_actions,
     recipients,
     subscribers,
+    unread_ends,
 )
 from seawall.services.cloudwatch.monitors import alerting_alarms
 from seawall.services.cloudwatch.own_metrics import alarms_on_logs, published_by
 from seawall.services.cloudwatch.subjects import subjects_of
+from seawall.services.core.delivery import declared_by
 from seawall.services.workloads import workloads
 
 
@@ -25,12 +27,13 @@ def add_alerts(system_map: SystemMap, drill: AppDrill) -> None:
     app = drill.app
     by_own_metric = group(_own_metric_alarms(app))
     for alarm in filter(drill.covers, alerting_alarms(app)):
-        watched = map(part_of, (*_subjects(alarm), *by_own_metric.get(alarm, ())))
-        watches = dict.fromkeys(part for part in watched if part in system_map.parts)
+        watched = (*_subjects(alarm), *by_own_metric.get(alarm, ()))
+        watches = dict.fromkeys(_add_watched(system_map, watched))
         sends_to = dict.fromkeys(_add_audience(system_map, alarm))
-        system_map.alarms.append(
-            Alarm(part_of(alarm), tuple(watches), tuple(sends_to), is_heard(alarm))
-        )
+        heard = is_heard(alarm)
+        if heard and unread_ends(alarm):
+            heard = None
+        system_map.alarms.append(Alarm(part_of(alarm), tuple(watches), tuple(sends_to), heard))
     # Failed work that is sent to a topic tells its subscribers too.
     for topic in app.of_type(TOPIC):
         if system_map.roles.get(part_of(topic)) is Role.FAILED_WORK:
@@ -40,6 +43,17 @@ def add_alerts(system_map: SystemMap, drill: AppDrill) -> None:
 def _subjects(alarm: Resource) -> Iterator[Resource]:
     for metric in metrics_of(alarm):
         yield from subjects_of(metric.namespace, metric.dimensions, alarm)
+
+
+def _add_watched(system_map: SystemMap, resources: Iterable[Resource]) -> Iterator[Part]:
+    """Yield the parts that are drawn for resources. A mapping's function stands for the mapping."""
+    for resource in resources:
+        parts = [part_of(resource)]
+        if resource.type == QUEUE:  # Such as a DLQ that only code sends to.
+            system_map.parts.setdefault(system_map.drawn_as(part_of(resource)))
+        if resource.type == MAPPING:
+            parts += map(target_of, declared_by(resource)[:1])
+        yield from (part for part in map(system_map.drawn_as, parts) if part in system_map.parts)
 
 
 def _own_metric_alarms(app: App) -> Iterator[tuple[Resource, Resource]]:

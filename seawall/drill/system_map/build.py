@@ -20,8 +20,6 @@ def system_map_of(drills: Sequence[AppDrill]) -> SystemMap:
     for drill in drills:
         for resource in filter(drill.covers, drill.app.of_type(*drill.app.types)):
             part = part_of(resource)
-            if part in system_map.parts:
-                system_map.parts[part] = resource
-            elif part not in alarms:
+            if part not in system_map.parts and part not in alarms:
                 system_map.folded[resource.type] += 1
     return system_map

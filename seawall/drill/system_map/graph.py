@@ -6,7 +6,6 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from seawall.drill.results import Part
-from seawall.model.app import Resource
 
 
 class LinkKind(StrEnum):
@@ -31,7 +30,7 @@ class Role(StrEnum):
     ENTRY_POINT = "entry point"
     STORE = "store"
     FAILED_WORK = "failed work"
-    RECIPIENT = "is told"
+    RECIPIENT = "recipient"
 
 
 class Alarm(NamedTuple):
@@ -44,8 +43,8 @@ class Alarm(NamedTuple):
 
 @dataclass
 class SystemMap:
-    parts: dict[Part, Resource | None] = field(default_factory=dict)
-    """What is drawn, with None for what is outside the templates."""
+    parts: dict[Part, None] = field(default_factory=dict)
+    """What is drawn, in order."""
     links: dict[Link, None] = field(default_factory=dict)
     roles: dict[Part, Role] = field(default_factory=dict)
     alarms: list[Alarm] = field(default_factory=list)

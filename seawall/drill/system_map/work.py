@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from seawall.drill.app_drill import AppDrill
 from seawall.drill.parts import end_of, part_at, part_of, source_of, target_of
 from seawall.drill.results import DrilledDelivery, Part
-from seawall.drill.system_map.graph import LinkKind, Role, SystemMap
+from seawall.drill.system_map.graph import Link, LinkKind, Role, SystemMap
 from seawall.model.app import App, Resource
+from seawall.model.identity import QUEUE
 from seawall.model.values import service_of
 from seawall.services.calls.inference import calls
 from seawall.services.core.delivery import Delivery, failure_routes
@@ -52,9 +53,14 @@ def add_work(system_map: SystemMap, drill: AppDrill) -> None:
         _mark(system_map, part_of(store), Role.STORE)
 
 
-def ends_of(row: DrilledDelivery, system_map: SystemMap) -> tuple[Part, Part]:
-    """The parts that a delivery's arrow is drawn between."""
-    return system_map.drawn_as(_start_part(row.delivery)), system_map.drawn_as(row.target)
+def link_of(row: DrilledDelivery, system_map: SystemMap) -> Link:
+    """The arrow that stands for a delivery."""
+    source, target = map(system_map.drawn_as, (_start_part(row.delivery), row.target))
+    return Link(source, target, _kind_of(row.delivery))
+
+
+def _kind_of(delivery: Delivery) -> LinkKind:
+    return LinkKind.FAILURE if follows_a_catch(delivery) else LinkKind.DELIVERY
 
 
 def _start_part(delivery: Delivery) -> Part:
@@ -69,8 +75,7 @@ def _mark(system_map: SystemMap, part: Part, role: Role) -> None:
 
 
 def _add_delivery(system_map: SystemMap, delivery: Delivery) -> None:
-    kind = LinkKind.FAILURE if follows_a_catch(delivery) else LinkKind.DELIVERY
-    system_map.link(_start_part(delivery), target_of(delivery), kind)
+    system_map.link(_start_part(delivery), target_of(delivery), _kind_of(delivery))
     # The services and instances behind a target group, and the task that a cluster runs.
     for workload in code_behind(delivery):
         system_map.link(target_of(delivery), part_of(workload), LinkKind.DELIVERY)
@@ -89,11 +94,17 @@ def _add_bus(system_map: SystemMap, delivery: Delivery) -> None:
 
 
 def _add_failure_route(system_map: SystemMap, route: Delivery) -> None:
-    for failed in route.failure_of:
-        # A mapping or a subscription is not drawn, so its failed work leaves from an end of it.
-        ends = [source_of(route), target_of(failed), source_of(failed)]
+    # A mapping or a subscription is not drawn, so its failed work leaves from an end of it.
+    starts = [
+        [source_of(route), target_of(failed), source_of(failed)]
+        for failed in route.failure_of
+        if not failed.carries_logs
+    ]
+    if route.owner.type == QUEUE:  # Its DLQ serves a reader in other templates too.
+        starts.append([source_of(route)])
+    for ends in starts:
         drawn = [end for end in map(system_map.drawn_as, ends) if end in system_map.parts]
-        if drawn and not failed.carries_logs:
+        if drawn:
             system_map.link(drawn[0], target_of(route), LinkKind.FAILURE)
             if not route.runs_code:
                 _mark(system_map, target_of(route), Role.FAILED_WORK)

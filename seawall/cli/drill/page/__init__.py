@@ -18,8 +18,9 @@ from seawall.cli.drill.page.drawing import drawing_of
 from seawall.cli.drill.page.index import Index
 from seawall.cli.drill.page.panels import panels_of
 from seawall.cli.drill.page.sharing import shared
+from seawall.cli.drill.page.text import legible
 from seawall.drill.run import Drilled
-from seawall.text import plural, printable
+from seawall.text import plural
 
 
 def as_html(
@@ -36,12 +37,13 @@ def as_html(
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        finalize=lambda value: printable(value) if type(value) is str else value,
+        finalize=lambda value: legible(value) if type(value) is str else value,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     index = Index(drilled, paths, progress)
     script = _read("map.js") + _read("panel.js") + _read("page.js")
     page = environment.get_template("page.html").render(
+        drilled=drilled,
         report=drilled.report,
         fails=fails,
         name=overview.system_name(drilled, paths),

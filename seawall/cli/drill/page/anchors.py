@@ -8,7 +8,6 @@ from pathlib import Path
 
 from seawall.audit.findings import Finding
 from seawall.drill import DrilledDelivery, Part
-from seawall.drill.parts import via
 
 _LONGEST_SLUG = 48
 
@@ -44,7 +43,8 @@ class Anchors:
     def of_delivery(self, row: DrilledDelivery) -> str:
         ends = self.of_part(row.source), self.of_part(row.target)
         name = f"{row.source.name} to {row.target.name}"
-        return anchor(name, "delivery", *ends, row.delivery.owner.id, via(row.delivery))
+        owner = row.delivery.owner
+        return anchor(name, "delivery", *ends, owner.id, owner.stack.app.shown(row.delivery.via))
 
     def of_finding(self, finding: Finding) -> str:
         place = self.below_root(finding.file), finding.resource, finding.construct_path or ""

@@ -1,6 +1,5 @@
 """Turns a system's map into boxes and arrows."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 from seawall.audit.findings import Severity
@@ -9,9 +8,10 @@ from seawall.cli.drill.page import overview
 from seawall.cli.drill.page.anchors import anchor
 from seawall.cli.drill.page.index import Index
 from seawall.cli.drill.page.layout import laid_out
-from seawall.cli.drill.page.shapes import Arrow, Box, Drawing, Label
-from seawall.drill import Part
+from seawall.cli.drill.page.shapes import Arrow, Box, Drawing, Label, words_of
+from seawall.drill import Outcome, Part
 from seawall.drill.system_map.graph import LinkKind, Role
+from seawall.drill.system_map.work import link_of
 from seawall.model.app import group
 from seawall.text import printable
 
@@ -19,8 +19,8 @@ _LONGEST_KIND = 16
 _FEWEST_CALLERS_OF_LIST = 3
 _ALARM_CAPTIONS = {
     True: "Alarms",
-    False: "Alarms with no recipient here",
-    None: "Alarms that may have a recipient elsewhere",
+    False: "Alarms that reach nobody here",
+    None: "Alarms that may reach nobody",
 }
 _TITLES = {
     LinkKind.DELIVERY: "{} sends work to {}",
@@ -48,8 +48,12 @@ def drawing_of(index: Index) -> Drawing:
         for watched in dict.fromkeys(box_of[part] for alarm in alarms for part in alarm.watches):
             arrows.append(Arrow(watched, box, "watch", "Is watched by these alarms"))
         for part in first.sends_to:
-            title = _TITLES[LinkKind.NOTICE].format("Each of these alarms", index.names[part])
-            arrows.append(Arrow(box, box_of[part], LinkKind.NOTICE, title))
+            title = f"Each of these alarms is set to notify {index.names[part]}"
+            arrow = Arrow(box, box_of[part], LinkKind.NOTICE, title)
+            if first.is_heard is False:
+                arrow.title += ", and reaches nobody"
+                arrow.anchor, arrow.mark = box.labels[0].anchor, wording.MARKS[Outcome.LOST]
+            arrows.append(arrow)
     return laid_out(boxes, arrows)
 
 
@@ -57,12 +61,12 @@ def caption_of(index: Index, part: Part) -> str:
     """Such as "SQS Queue, failed work"."""
     role = index.map.roles.get(part)
     if role is Role.RECIPIENT:
-        return "Is told"
+        return "Recipient"
     *service, name = part.type.removeprefix("AWS::").split("::")
     kind = " ".join([*service, name]) or "Outside"
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
-    if len(kind) > _LONGEST_KIND and " " in words:
-        kind = words
+    words = words_of(name)
+    if len(kind) > _LONGEST_KIND and len(words) > 1:
+        kind = " ".join(words)
     return f"{kind}, {role}" if role in (Role.ENTRY_POINT, Role.FAILED_WORK) else kind
 
 
@@ -103,15 +107,17 @@ def _box(index: Index, parts: Sequence[Part], style: str, caption: str, *, is_li
 
 def _link_arrows(index: Index, box_of: dict[Part, Box]) -> Iterator[Arrow]:
     # The report has the worst deliveries first.
-    deliveries = group((index.ends(row), (key, row)) for key, row in index.deliveries.items())
+    deliveries = group(
+        (link_of(row, index.map), (key, row)) for key, row in index.deliveries.items()
+    )
     by_ends = group(
         ((box_of[link.source], box_of[link.target], link.kind), link) for link in index.map.links
     )
     for (tail, head, kind), (link, *others) in by_ends.items():
         target = "each of these" if others else index.names[link.target]
         arrow = Arrow(tail, head, kind, _TITLES[kind].format(index.names[link.source], target))
-        if kind is not LinkKind.INFERRED_CALL and link[:2] in deliveries:
-            arrow.anchor, row = deliveries[link[:2]][0]
+        if link in deliveries:
+            arrow.anchor, row = deliveries[link][0]
             arrow.tone, arrow.mark = wording.tone(row.worst), wording.mark(row.worst)
             arrow.title += f": {overview.standing(row.worst)}"
         yield arrow

@@ -3,16 +3,18 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
+from pathlib import PurePath
 
 from seawall.audit.findings import Finding
 from seawall.cli.drill import wording
+from seawall.cli.drill.page import overview
 from seawall.cli.drill.page.anchors import Anchors, anchor
-from seawall.drill import DrilledDelivery, Outcome, Part
+from seawall.drill import DrilledDelivery, Part
 from seawall.drill.parts import part_of
 from seawall.drill.run import Drilled
 from seawall.drill.standing import harm_of
 from seawall.drill.system_map.build import system_map_of
-from seawall.drill.system_map.work import ends_of
+from seawall.drill.system_map.work import link_of
 from seawall.drill.what_if import WhatIf, what_ifs
 from seawall.model.app import Resource, group
 from seawall.services.flows.entries import entry_points
@@ -52,7 +54,7 @@ class Index:
         self.stacks = self._stack_names(named)
         self.names = wording.distinct_names(named, self.stacks.__getitem__)
 
-        self.rows = dict(self._anchored(report.deliveries))
+        self.rows = self._anchored(report.deliveries)
         """The report's rows, by their anchors."""
         self.deliveries = {} if report.down else self.rows
         self.findings = group(self._finding_places())
@@ -65,10 +67,15 @@ class Index:
         return self.anchors.of_part(self.map.drawn_as(part))
 
     def ends(self, row: DrilledDelivery) -> tuple[Part, Part]:
-        return ends_of(row, self.map)
+        return link_of(row, self.map)[:2]
 
     def name_of(self, what_if: WhatIf) -> str:
         return self.names[what_if.parts[0]] if what_if.parts else what_if.report.down
+
+    def what_is_down(self) -> str:
+        """The anchor of the outage that `down` names, or else of its results."""
+        anchors = {found.report.down: key for key, found in self.what_ifs.items()}
+        return anchors.get(self.report.down, "results")
 
     def harmful(self) -> list[tuple[str, WhatIf]]:
         """The outages that touch some entry point's work."""
@@ -90,8 +97,11 @@ class Index:
         uses = Counter(name for _, name in set(stacks.values()))
         names = {}
         for part, (file, name) in stacks.items():
-            is_enough = name and uses[name] == 1
-            names[part] = name if is_enough else "/".join(filter(None, (file, name)))
+            names[part] = name
+            if not name or uses[name] > 1:
+                # The name of a nested stack starts with that of its root's file.
+                inner = name.removeprefix(f"{PurePath(file).stem}/")
+                names[part] = "/".join(filter(None, (file, inner)))
         return names
 
     def _is_choosable(self, part: Part) -> bool:
@@ -101,12 +111,15 @@ class Index:
     def _anchor_of(self, what_if: WhatIf) -> str:
         return self.anchor(what_if.parts[0]) if what_if.parts else anchor(what_if.report.down)
 
-    def _anchored(self, rows: list[DrilledDelivery]) -> Iterator[tuple[str, DrilledDelivery]]:
+    def _anchored(self, rows: list[DrilledDelivery]) -> dict[str, DrilledDelivery]:
+        """Rows that share an anchor are numbered as written, since a fix changes their rank."""
+        keys: dict[int, str] = {}
         uses: Counter[str] = Counter()
-        for row in rows:
+        for row in sorted(rows, key=lambda row: (row.file, row.line, row.via)):
             key = self.anchors.of_delivery(row)
             uses[key] += 1
-            yield (key if uses[key] == 1 else f"{key}-{uses[key]}"), row
+            keys[id(row)] = key if uses[key] == 1 else f"{key}-{uses[key]}"
+        return {keys[id(row)]: row for row in rows}
 
     def _finding_places(self) -> Iterator[tuple[Part, Finding]]:
         """A finding on what is not drawn, such as a mapping, goes to the target of its work."""
@@ -135,5 +148,6 @@ class Index:
 def _most_harmful_first(what_if: WhatIf) -> tuple[object, ...]:
     results = what_if.report.results
     harms = [harm_of(result) for result in results if result.fails]
-    worst = min((list(Outcome).index(result.outcome) for result in results), default=len(Outcome))
+    order = list(overview.EFFECTS)
+    worst = min((order.index(overview.effect(result)) for result in results), default=len(order))
     return -len(harms), min(harms, default=0), worst, -len(results), what_if.report.down

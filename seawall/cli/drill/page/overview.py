@@ -15,6 +15,7 @@ from seawall.durations import duration
 from seawall.text import plural, with_and
 
 MOST_ON_FIRST_SCREEN = 3
+MOST_UNFOLDED = 15  # findings, or rows of results
 SEVERITY_MARKS = {Severity.ERROR: "✖", Severity.WARNING: "▲", Severity.UNKNOWN: "?"}
 OUTCOMES = {
     Outcome.LOST: "The work is gone.",
@@ -58,9 +59,30 @@ def worst_findings(report: DrillReport) -> list[Finding]:
     return (faults or report.findings)[:MOST_ON_FIRST_SCREEN]
 
 
-def not_covered(report: DrillReport) -> str:
+def excluded(drilled: Drilled) -> list[str]:
+    """The options by which files and rules were left out."""
+    if not drilled.apps:
+        return []
+    selection = drilled.apps[0].settings.selection
+    files = [f"--exclude {pattern}" for pattern in selection.excluded_patterns]
+    return files + [f"--exclude-rule {rule}" for rule in sorted(selection.excluded_rules)]
+
+
+def threshold(report: DrillReport, *, fails: bool) -> str:
+    """A sentence that explains the verdict, if `--fail-on` changed it."""
+    if fails == report.fails:
+        return ""
+    if fails:
+        return "It fails because of --fail-on unknown."
+    return "It passes only because of --fail-on error."
+
+
+def not_covered(drilled: Drilled) -> str:
     """What a pass says nothing about, in one sentence."""
+    report = drilled.report
     gaps = ["your code, which did not run"]
+    if options := excluded(drilled):
+        gaps.append(f"what is left out by {first_few(options)}")
     if unread := len(report.problems) + len(report.not_drilled):
         gaps.append(f"{plural(unread, 'input')} that the drill could not read")
     if left_out := wording.kinds_left_out(report):
@@ -71,7 +93,7 @@ def not_covered(report: DrillReport) -> str:
 
 
 def what_changed(report: DrillReport) -> str:
-    """Such as "1 finding is new or worse, and 2 are mended. Results: 1 worse and 3 better."."""
+    """A count of the findings that came and went, and of the results that moved."""
     counts = Counter(change.direction for change in report.changes)
     moves = [f"{counts[way]:,} {way}" for way in Direction if counts[way]]
     findings = (

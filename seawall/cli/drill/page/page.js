@@ -2,11 +2,14 @@
 (() => {
   const byId = (id) => document.getElementById(id);
   const MOST_MATCHES = 50;
+  // Where the keyboard goes back to when the panel is closed.
+  let opener = byId("viewport");
   document.documentElement.classList.add("has-script");
 
   function choose(anchor, { isFromMap = false } = {}) {
     const found = panel.all.get(anchor);
     const { chosen = [], lit = [] } = found ?? {};
+    byId("gone").hidden = true;
     panel.show(found);
     map.markMatches([]);
     map.pickOut(chosen, lit);
@@ -14,6 +17,16 @@
     if (!isFromMap) byId("map").scrollIntoView();
     map.bringIntoView(chosen, lit, { isInView: isFromMap });
     byId("panel").focus({ preventScroll: true });
+  }
+
+  function go(anchor, options) {
+    if (location.hash !== `#${anchor}`) history.pushState(null, "", `#${anchor}`);
+    choose(anchor, options);
+  }
+
+  function close() {
+    go("map");
+    opener.focus();
   }
 
   function reveal(target) {
@@ -35,10 +48,16 @@
     const link = event.target.closest("a[href^='#']");
     const anchor = link?.getAttribute("href").slice(1);
     if (!event.target.closest(".search input")) byId("matches").hidden = true;
-    if (!panel.all.has(anchor) || event.ctrlKey || event.metaKey || event.shiftKey) return;
-    event.preventDefault();
-    history.pushState(null, "", `#${anchor}`);
-    choose(anchor, { isFromMap: Boolean(link.closest("#drawing")) });
+    if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    if (link.matches(".close")) {
+      event.preventDefault();
+      close();
+    } else if (panel.all.has(anchor)) {
+      event.preventDefault();
+      if (link.closest(".search")) opener = byId("search");
+      else if (link.closest("#drawing, #start")) opener = link;
+      go(anchor, { isFromMap: Boolean(link.closest("#drawing")) });
+    }
   });
   addEventListener("hashchange", follow);
 
@@ -74,9 +93,13 @@
     if (!byId("matches").hidden) {
       byId("matches").hidden = true;
       byId("search").focus();
-    } else if (!byId("chosen").hidden) {
-      location.hash = "map";
+    } else if (!byId("chosen").hidden && event.target.closest("#map")) {
+      close();
     }
+  });
+  // The list of matches would else cover what has the focus.
+  document.addEventListener("focusin", (event) => {
+    if (!event.target.closest?.(".search")) byId("matches").hidden = true;
   });
 
   for (const button of document.querySelectorAll(".copy")) {

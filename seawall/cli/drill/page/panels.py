@@ -67,6 +67,9 @@ class _Panels:
         self._rows = group((index.ends(row)[1], key) for key, row in index.deliveries.items())
         self._alarms = {alarm.part: alarm for alarm in index.map.alarms}
         self._releases = group((release.part, release) for release in index.report.releases)
+        # A result keeps the finding of an excluded rule, which the page does not list.
+        listed = (*index.report.findings, *index.report.unchanged, *index.report.baselined)
+        self._open_findings = {index.anchors.of_finding(found): found for found in listed}
         self._evidence = {
             (call.caller, index.map.drawn_as(call.target)): call.evidence
             for call in index.report.calls
@@ -109,9 +112,10 @@ class _Panels:
             self._stories.of(heading, result)
             for heading, result in zip(headings, row.results, strict=True)
         ]
-        open_findings = {found.key: found for result in row.results for found in result.findings}
+        shown = (found for result in row.results for found in result.findings)
+        keys = dict.fromkeys(map(index.anchors.of_finding, shown))
         sections = [Section("What the drill saw", stories=tuple(stories))]
-        if findings := [found for found in open_findings.values() if not found.suppressed_because]:
+        if findings := [self._open_findings[key] for key in keys if key in self._open_findings]:
             sections.append(Section("Findings", tuple(map(self._finding, findings))))
         ends = [end for end in dict.fromkeys(index.ends(row)) if end in index.map.parts]
         if ends:
@@ -171,20 +175,19 @@ def _neighbours(index: Index) -> Iterator[tuple[Part, tuple[str, Part]]]:
         into, out_of = _LINK_HEADINGS[kind]
         yield target, (into, source)
         yield source, (out_of, target)
-    into, out_of = _LINK_HEADINGS[LinkKind.NOTICE]
     for alarm in index.map.alarms:
         for part in alarm.watches:
             yield alarm.part, ("Watches", part)
             yield part, ("Is watched by", alarm.part)
         for part in alarm.sends_to:
-            yield alarm.part, (out_of, part)
-            yield part, (into, alarm.part)
+            yield alarm.part, ("Is set to notify", part)
+            yield part, ("Is set to be notified by", alarm.part)
 
 
 def _audience(alarm: Alarm) -> Section:
     sentences = {
-        True: "It reaches a subscriber.",
+        True: "It reaches a subscriber, or an outside topic that is taken to have one.",
         False: "Nothing in these templates takes its notice to anyone.",
-        None: "Cannot tell who is told: its topic may have subscribers in other templates.",
+        None: "Cannot tell who is told: a subscriber or a reader may be in other templates.",
     }
     return Section("If it goes off", (Line(sentences[alarm.is_heard]),))

@@ -11,7 +11,7 @@ _CHARACTER_WIDTH = 7.3  # of the map's 12 px monospace
 _CAPTION_SCALE = 10 / 12
 _LONGEST_LINE = 20
 _LONGEST_LINE_IN_LIST = 48
-_WORD_ENDS = re.compile(r"(?<=[/ .:_-])|(?<=[a-z])(?=[A-Z])")
+_WORD_ENDS = re.compile(r"(?<=[/ .:_-])|(?<=[A-Za-z])(?=[A-Z][a-z])")
 
 Point = tuple[float, float]
 
@@ -21,11 +21,19 @@ def text_width(text: str) -> float:
     return round(cells * _CHARACTER_WIDTH, 1)
 
 
+def words_of(name: str) -> list[str]:
+    return _WORD_ENDS.split(name)
+
+
 def wrapped(name: str, longest: int) -> list[str]:
-    """A whole name on lines of about equal length, broken only between its words."""
+    """A whole name on lines of about equal length. Only a word of two lines or more is broken."""
+    pieces: list[str] = []
+    for word in words_of(name):
+        step = longest if len(word) >= 2 * longest else 2 * longest
+        pieces += (word[at : at + step] for at in range(0, len(word), step))
     most_lines = math.ceil(len(name) / longest)
     lines = [""]
-    for word in _WORD_ENDS.split(name):
+    for word in pieces:
         is_full = lines[-1] and len(lines[-1]) + len(word) / 2 > len(name) / most_lines
         if is_full and len(lines) < most_lines:
             lines.append("")

@@ -1,6 +1,6 @@
 """Stores each repeated value once, since many entry points share a path or a timeline."""
 
-from seawall.text import printable
+from seawall.cli.drill.page.text import legible
 
 Shareable = str | float | tuple["Shareable", ...]
 
@@ -18,7 +18,7 @@ def shared(value: Shareable) -> list[object]:
     def number_of(item: Shareable) -> int:
         if id(item) in seen:
             return seen[id(item)]
-        row: object = printable(item) if isinstance(item, str) else item
+        row: object = legible(item) if isinstance(item, str) else item
         if isinstance(item, tuple):
             fields = getattr(item, "_fields", "")
             row = tuple(map(number_of, (fields, *item)))
