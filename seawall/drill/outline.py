@@ -10,7 +10,7 @@ from functools import cached_property, lru_cache
 
 from seawall.model.app import App, Resource
 from seawall.model.graphs import connected
-from seawall.model.identity import ALARM, FUNCTION
+from seawall.model.identity import ALARM, FUNCTION, LOAD_BALANCER
 from seawall.model.source import StackSource
 from seawall.model.values import Value, as_dict, walk
 from seawall.services.cloudfront import DISTRIBUTION
@@ -41,7 +41,6 @@ _ROUTINE = """
 _NAME = re.compile(r"(?!MetricName)\w+(Id|Name|Url)")
 # All that matters in an API's definition is in the deliveries that it declares.
 _DEFINITION = "Body"
-_REQUESTS = ("api-integration", "cloudfront-origin", "direct-call")
 
 
 class Outline:
@@ -99,7 +98,7 @@ class Outline:
         found = {}
         for resource in self._app.of_type(FUNCTION, DISTRIBUTION):
             hops = (*declared_by(resource), *deliveries_from(resource), *deliveries_to(resource))
-            if all(hop.kind in _REQUESTS and hop.mode is Mode.SYNC for hop in hops):
+            if all(map(_is_played_alone, hops)):
                 found[place_of(resource)] = resource
         return found
 
@@ -165,6 +164,12 @@ def size_of(described: dict[Place, object]) -> tuple[int, int]:
 
 def _ends(delivery: Delivery) -> list[Resource]:
     return [end for end in (delivery.owner, delivery.source, delivery.target) if end]
+
+
+def _is_played_alone(hop: Delivery) -> bool:
+    """Whether it is a request that only its own trials make. A health check may make others."""
+    is_probed = hop.moves_traffic or (hop.source is not None and hop.source.type == LOAD_BALANCER)
+    return hop.is_request and hop.mode is Mode.SYNC and not is_probed
 
 
 @lru_cache(maxsize=1024)

@@ -80,7 +80,7 @@ def _failed_clause(fate: Fate, end: WorkEvent, subject: str) -> str:
     diverted, holder = fate.diversion.reason, target_of(fate.route).name
     if fate.outcome is Outcome.LOST:
         return f"{diverted}, but {_end_clause(end, 'it')}"
-    if fate.route.kind == "failed-execution":  # The diversion says how the execution is kept.
+    if fate.route.keeps_in_place:  # The diversion says how the execution is kept.
         return diverted
     if fate.kept_seconds is None:
         return f"{diverted}; it is in {holder}"

@@ -12,7 +12,8 @@ PACKAGE = Path(seawall.__file__).parent
 MAY_KNOW = (PACKAGE / "services", PACKAGE / "simulation" / "simulators")
 KINDS = {
     kind
-    for path in MAY_KNOW[0].rglob("*.py")
+    for folder in MAY_KNOW
+    for path in folder.rglob("*.py")
     for kind in re.findall(r'kind="([\w-]+)"', path.read_text())
 } | {"failure-destination", "success-destination", "function-dlq", "rule-dlq"}
 

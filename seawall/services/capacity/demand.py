@@ -23,7 +23,6 @@ from seawall.services.ecs_services import scaled_part
 from seawall.services.s3 import BUCKET
 from seawall.services.streams import batches_at_once
 
-_REQUESTS = ("api-integration", "balancer-target", "direct-call")
 # One slow dependency is enough for ordinary traffic to pile up this many invocations.
 _ORDINARY_BURST = 250
 
@@ -112,7 +111,7 @@ def _batches(trigger: Delivery) -> float:
 def _follows_traffic(trigger: Delivery) -> bool:
     """Whether users' requests, uploads or messages invoke it, with no throttle on the way."""
     source = trigger.source
-    if trigger.kind in _REQUESTS:
+    if trigger.is_request:
         return not (source and source.type in (API, REST_API) and _is_throttled(source))
     if source is None or source.type not in (BUCKET, TOPIC):
         return False

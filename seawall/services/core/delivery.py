@@ -21,6 +21,8 @@ from seawall.services.core.targets import runs_code_at, runs_jobs_at
 
 UNLIMITED = math.inf
 
+_REQUESTS = ("api-integration", "balancer-target", "cloudfront-origin", "direct-call", "failover")
+
 
 class Mode(StrEnum):
     SYNC = "sync"
@@ -95,6 +97,8 @@ class Delivery:
     on_failure: tuple[Delivery, ...] = ()
     """The deliveries taken once the retries are used up. Only Lambda's own queue can have two."""
     is_failure_route: bool = False
+    keeps_in_place: bool = False
+    """Whether it stands for failed work staying where it failed, as an execution's input does."""
     defect: Cause | None = None
     """What makes it impossible whatever the permissions, such as a FIFO target."""
     why_untested: str = ""
@@ -158,6 +162,11 @@ class Delivery:
         A service sets this where the target's ARN does not show it.
         """
         return runs_code_at(self.target_arn) and not self.is_to_person
+
+    @property
+    def is_request(self) -> bool:
+        """Whether its work is a client's request, and not a message, a record or a task."""
+        return self.kind in _REQUESTS
 
     @property
     def starts_job(self) -> bool:

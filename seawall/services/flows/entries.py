@@ -25,8 +25,6 @@ from seawall.services.s3 import BUCKET
 from seawall.services.senders import admits_others
 from seawall.services.workloads import workloads
 
-_REQUESTS = ("api-integration", "balancer-target", "cloudfront-origin", "direct-call", "failover")
-
 
 @dataclass(frozen=True, eq=False)
 class EntryPoint:
@@ -43,7 +41,7 @@ class EntryPoint:
     def is_one_route(self) -> bool:
         """Whether its source is an API or a load balancer, each of whose routes is one."""
         first = self.first
-        return first.kind == "balancer-target" or (first.kind in _REQUESTS and bool(first.via))
+        return first.kind == "balancer-target" or (first.is_request and bool(first.via))
 
 
 @derived
@@ -66,7 +64,7 @@ def is_from_anyone(delivery: Delivery) -> bool:
 @derived
 def entry_points(app: App) -> list[EntryPoint]:
     working = [delivery for delivery in working_deliveries(app) if not _is_aside(delivery)]
-    requests = [delivery for delivery in working if delivery.kind in _REQUESTS]
+    requests = [delivery for delivery in working if delivery.is_request]
     inner = _only_behind_others(requests)
     starts = [delivery for delivery in requests if delivery not in inner]
     starts += map(direct_call, _started_outside(app))
@@ -75,7 +73,7 @@ def entry_points(app: App) -> list[EntryPoint]:
     forks = {fork for step in steps for fork in onward(step)}
     fed = {step for fork in forks for step in fork.steps}
     # A topic that only people read, and that nothing here sends to, carries no work of the system.
-    others = [hop for hop in working if hop.kind not in _REQUESTS and not hop.is_to_person]
+    others = [hop for hop in working if not hop.is_request and not hop.is_to_person]
     starts += [delivery for delivery in others if delivery not in fed or _is_open(delivery)]
     reached = set(paths_from(starts))
     # What is left is fed only by itself, as a queue is whose reader also sends to it.
@@ -89,7 +87,7 @@ def entry_points(app: App) -> list[EntryPoint]:
 
 def _way_in(delivery: Delivery) -> object:
     """A request takes one route, where a message goes to every reader of its source."""
-    if delivery.kind in _REQUESTS:
+    if delivery.is_request:
         return delivery
     return delivery.carrier.source or delivery.carrier.source_arn or delivery
 

@@ -227,6 +227,7 @@ class Execution:
             source=machine,
             target=machine,
             is_failure_route=True,
+            keeps_in_place=True,
         )
         report(Step.SUCCEEDED, kept, work._replace(failed_on=task))
 
