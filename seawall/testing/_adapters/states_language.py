@@ -10,10 +10,11 @@ import hashlib
 import json
 import random
 import re
+import sys
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
-from unittest.mock import patch
+from unittest.mock import Mock, patch
 
 import time_machine
 from jsonata import Jsonata
@@ -30,10 +31,22 @@ from moto.stepfunctions.parser.asl.component.state.choice.comparison import vari
 from moto.stepfunctions.parser.asl.eval.environment import Environment
 from moto.stepfunctions.parser.asl.eval.event.event_manager import EventHistoryContext
 from moto.stepfunctions.parser.asl.jsonata import jsonata as moto_jsonata
-from moto.stepfunctions.parser.asl.parse.asl_parser import AmazonStateLanguageParser
 
 from seawall.model.values import as_dict, walk
 from seawall.simulation.simulators.stepfunctions.data import Frame, StateError
+
+_TASKS = "moto.stepfunctions.parser.asl.component.state.exec.state_task.state_task_factory"
+
+
+def _import_parser() -> Any:
+    """moto's parser without its Task states, whose services would take a second to import."""
+    sys.modules.setdefault(_TASKS, Mock())
+    from moto.stepfunctions.parser.asl.parse.asl_parser import AmazonStateLanguageParser
+
+    return AmazonStateLanguageParser
+
+
+_PARSER = _import_parser()
 
 
 def _range(first: int, last: int, step: int) -> Any:
@@ -144,10 +157,10 @@ def _compiled(expression: str) -> Any:
 @lru_cache(maxsize=1024)
 def _parsed(state: str) -> Any:
     try:
-        program, _ = AmazonStateLanguageParser.parse(f'{{"StartAt":"S","States":{{"S":{state}}}}}')
+        program, _ = _PARSER.parse(f'{{"StartAt":"S","States":{{"S":{state}}}}}')
     except Exception as error:
         raise ValueError(f"moto cannot read it: {error!r}") from None
-    return program.states.states["S"]  # type: ignore[attr-defined]
+    return program.states.states["S"]
 
 
 def _evaluate(state: dict[str, Any], data: Any, frame: Frame) -> Any:
