@@ -54,7 +54,7 @@ def _as_folder(path: Path, _modified: int) -> Path:
         shutil.copy(path, folder)
         return folder
     with zipfile.ZipFile(path) as archive:
-        archive.extractall(folder, filter(_is_used, archive.namelist()))
+        archive.extractall(folder, [name for name in archive.namelist() if _is_used(name)])
     return folder
 
 
