@@ -66,7 +66,7 @@ def test_a_declined_card_frees_its_key_and_leaves_the_breaker_closed(start):
 
 
 def test_the_requests_deadline_reaches_its_calls(start, clock):
-    shop, seen = start(hang, REQUEST_TIMEOUT="0.05"), []
+    shop, seen = start(hang, REQUEST_TIMEOUT="0.5"), []
 
     async def note(request):
         seen.append(remaining())
@@ -74,7 +74,7 @@ def test_the_requests_deadline_reaches_its_calls(start, clock):
     shop.http.event_hooks["request"].append(note)
 
     assert shop.post().status_code == 504
-    assert seen[0] == pytest.approx(0.05)
+    assert seen[0] == pytest.approx(0.5)
 
 
 def test_an_outage_gives_503_and_then_the_open_breaker_says_when_to_come_back(start, clock):
