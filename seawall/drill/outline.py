@@ -120,12 +120,20 @@ class Outline:
         return list(found)
 
     @cached_property
+    def _watched(self) -> dict[Resource, set[Place]]:
+        """By alarm, the resources of any system whose metrics it reads."""
+        watched: dict[Resource, set[Place]] = {}
+        for resource in self._system_of:
+            for metric in metrics_on(resource):
+                watched.setdefault(metric.alarm, set()).add(place_of(resource))
+        return watched
+
+    @cached_property
     def _loose_alarms(self) -> dict[object, list[Resource]]:
         """By stack, the alarms that name no resource of a system, and so may watch any."""
-        placed = {metric.alarm for resource in self._system_of for metric in metrics_on(resource)}
         loose: dict[object, list[Resource]] = {}
         for metric in metrics(self._app):
-            if metric.alarm not in placed and metric.alarm.type == ALARM:
+            if metric.alarm not in self._watched and metric.alarm.type == ALARM:
                 loose.setdefault(metric.alarm.stack, []).append(metric.alarm)
         return loose
 
@@ -139,7 +147,11 @@ class Outline:
                     settings[name] = _without_names(resource.get(name))
             if _is_users_own(settings.get("Namespace")):
                 settings["Namespace"] = settings["MetricName"] = ""
-            self._shapes[resource] = [settings, list(self._edges(resource))]
+            self._shapes[resource] = [
+                settings,
+                list(self._edges(resource)),
+                self._watched.get(resource),
+            ]
         return self._shapes[resource]
 
     def _edges(self, resource: Resource) -> Iterator[object]:

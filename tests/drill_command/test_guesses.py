@@ -12,11 +12,13 @@ from seawall.drill.runner import DeliveryDrills
 from seawall.drill.settings import Settings
 from seawall.model.loaders import load
 from tests.audit.resources import (
+    alarm,
     att,
     document,
     event_rule,
     function,
     mapping,
+    metric,
     queue,
     ref,
     resource,
@@ -31,8 +33,10 @@ from tests.drill_command.systems import (
     SAFE_QUEUE,
     SUBSCRIBED,
     changed,
+    without,
     written,
 )
+from tests.drill_command.whole_systems import EVERY_MINUTE, SAM, SHOP
 
 GUESS = "result-rests-on-a-guess"
 TEXT = {"Type": "String"}
@@ -291,3 +295,11 @@ def test_sams_permission_fits_a_path_from_a_parameter(run, given):
     report = run(system, given, Transform="AWS::Serverless-2016-10-31", Parameters={"Path": TEXT})
 
     assert report.results[0].outcome == "delivered"
+
+
+def test_a_guess_about_which_function_an_alarm_watches_is_named(run):
+    watched = {"Fn::If": ["IsProd", ref("Accept"), ref("Lookup")]}
+    errors = metric("AWS/Lambda", "Errors", FunctionName=watched)
+    system = without(SHOP, "ApiErrors") | {"Errors": alarm(errors, **EVERY_MINUTE)}
+
+    assert GUESS in rules(run(system, **STAGED, Transform=SAM))
