@@ -31,10 +31,15 @@ def key_of(rule: str, about: str, resource: Resource) -> str:
     return f"{rule}[{_WORD.sub(named, about)}]" if about else rule
 
 
+def _accepting_keys(rule: str, about: str, resource: Resource) -> tuple[str, ...]:
+    """A key may also give logical ids, which stay the same when a resource gets another name."""
+    return key_of(rule, about, resource), f"{rule}[{about}]", rule
+
+
 def reason(rule: str, about: str, resource: Resource) -> str | None:
     """Why the resource's metadata or a CDK acknowledgement accepts a finding."""
     written = _suppressions(resource.origin.written)
-    for name in (key_of(rule, about, resource), rule):
+    for name in _accepting_keys(rule, about, resource):
         if why := as_text(dig(written, name)).strip():
             return why
     return acknowledged_reason(rule, about, resource)
@@ -52,7 +57,7 @@ def acknowledged_reason(rule: str, about: str, resource: Resource) -> str | None
     if not acknowledged:
         return None
     for scope in scopes_of(resource.origin.construct_path or ""):
-        for name in (key_of(rule, about, resource), rule):
+        for name in _accepting_keys(rule, about, resource):
             if why := acknowledged.get((scope, f"{CDK_NAMESPACE}::{name}")):
                 return str(why)
     return None

@@ -63,6 +63,11 @@ def without_hash(logical_id: str) -> str:
     return re.sub(f"(?<=.){_HASH}", "", logical_id)
 
 
+def looks_hashed(logical_id: str) -> bool:
+    """Whether it has a hash. Few hashes are all digits, and every account number is."""
+    return without_hash(logical_id) != logical_id and not logical_id[-8:].isdigit()
+
+
 def stack_and_name(path: str, logical_id: str, endpoint: str) -> tuple[str, str]:
     """Split a construct's path after its stack, and drop hashes and the ids that CDK adds.
 

@@ -58,8 +58,10 @@ class Origin:
         if self.construct_path:
             endpoint = as_text(dig(self.written, "Properties", "Endpoint"))
             return cdk.stack_and_name(self.construct_path, self.id, endpoint)
-        is_hashed = self._is_cdk or self._template.has_hashed_ids
-        return "", cdk.without_hash(self.id) if is_hashed else self.id
+        if not (self._is_cdk or self._template.has_hashed_ids):
+            return "", self.id
+        name = cdk.without_hash(self.id)
+        return "", self.id if name in self._template.written else name  # It may be another's id.
 
     @property
     def source_line(self) -> tuple[Path, int] | None:

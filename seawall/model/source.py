@@ -90,7 +90,7 @@ class Template:
     @cached_property
     def has_hashed_ids(self) -> bool:
         """Whether CDK made most of its logical ids, as in a snapshot with no metadata."""
-        hashed = sum(cdk.without_hash(logical_id) != logical_id for logical_id in self.written)
+        hashed = sum(map(cdk.looks_hashed, self.written))
         return hashed >= _FEWEST_HASHED and hashed > len(self.written) / 2
 
     @cached_property
