@@ -65,6 +65,10 @@ class Reader:
         self.driver.get(f"{file.as_uri()}?{next(self._visits)}{anchor}")
         return self
 
+    def stay_on(self, file):
+        """Open a report only if another is open, since loading is most of what a test costs."""
+        return self if self.driver.current_url.startswith(file.as_uri()) else self.open(file)
+
     def open_in_frame(self, file, width):
         """Firefox has no window as narrow as a phone."""
         host = file.with_name("frame.html")

@@ -62,11 +62,18 @@ def reports(tmp_path_factory):
 
 @pytest.fixture
 def large(reader, reports):
-    return reader.open(reports / "large.html")
+    """Like `small`, it may still show what an earlier test chose."""
+    return reader.stay_on(reports / "large.html")
 
 
 @pytest.fixture
 def small(reader, reports):
+    return reader.stay_on(reports / "small.html")
+
+
+@pytest.fixture
+def fresh(reader, reports):
+    """The small system's report, just opened."""
     return reader.open(reports / "small.html")
 
 
@@ -83,7 +90,9 @@ def poison_timeline(page, delivery):
 # Is it safe?
 
 
-def test_the_first_screen_of_a_large_system_has_the_verdict_and_the_worst_findings(large):
+def test_the_first_screen_of_a_large_system_has_the_verdict_and_the_worst_findings(reader, reports):
+    large = reader.open(reports / "large.html")
+
     assert "for 154 deliveries" in large.one(".verdict").text
     assert large.one(".verdict strong").text == "✖ Fails"
     assert "Not covered: your code" in large.one(".verdict").text
@@ -116,12 +125,12 @@ def test_results_go_by_harm_and_an_unknown_is_not_red(small):
     assert lost.value_of_css_property("color") != untested.value_of_css_property("color")
 
 
-def test_a_remedy_is_copied_as_it_is_in_the_json(small, small_json):
-    small.one("#worst .copy").click()
-    small.one("#search").click()
-    ActionChains(small.driver).key_down(Keys.CONTROL).send_keys("v").key_up(Keys.CONTROL).perform()
+def test_a_remedy_is_copied_as_it_is_in_the_json(fresh, small_json):
+    fresh.one("#worst .copy").click()
+    fresh.one("#search").click()
+    ActionChains(fresh.driver).key_down(Keys.CONTROL).send_keys("v").key_up(Keys.CONTROL).perform()
 
-    assert small.one("#search").get_property("value") == small_json["findings"][0]["fix"]
+    assert fresh.one("#search").get_property("value") == small_json["findings"][0]["fix"]
 
 
 def test_a_comparison_opens_with_what_changed(reader, reports):
@@ -145,13 +154,6 @@ def test_the_map_is_one_with_whole_names_and_no_log_subscriptions(large):
     assert f"{LOGGED} Logs::SubscriptionFilter" in large.texts("#map .fold")[0]
 
 
-def test_the_browsers_own_search_finds_a_name_that_is_on_several_lines(small):
-    small.run("getSelection().collapse(document.getElementById('viewport'), 0)")
-
-    assert small.run("return find(arguments[0])", LONG_NAME.format(0))
-    assert small.run("return getSelection().anchorNode.parentElement.closest('#drawing') !== null")
-
-
 def test_no_box_overlaps_another_and_each_holds_its_text(large):
     script = """return [...document.querySelectorAll(".box")].map(box => [
         box.querySelector("rect").getBBox().width,
@@ -165,6 +167,21 @@ def test_no_box_overlaps_another_and_each_holds_its_text(large):
     )
 
 
+def test_search_leads_to_any_part(large):
+    name = LONG_NAME.format(67)
+
+    assert large.choose("preferences67").text.splitlines()[:2] == ["Close", name]
+    assert large.texts(".box.chosen text:not(.caption)") == [name]
+    assert large.is_on_screen(".box.chosen")
+
+
+def test_the_browsers_own_search_finds_a_name_that_is_on_several_lines(fresh):
+    fresh.run("getSelection().collapse(document.getElementById('viewport'), 0)")
+
+    assert fresh.run("return find(arguments[0])", LONG_NAME.format(0))
+    assert fresh.run("return getSelection().anchorNode.parentElement.closest('#drawing') !== null")
+
+
 def test_arrows_differ_by_more_than_colour(small):
     styles = ("delivery.passes", "delivery.fails", "inferred", "failure", "watch", "notice")
     paths = [small.one(f"#drawing .arrow.{style} path") for style in styles]
@@ -176,14 +193,6 @@ def test_arrows_differ_by_more_than_colour(small):
     assert len(looks) == len(styles)
     marks = [small.one(f".legend .arrow.{tone} circle") for tone in ("passes", "accepted")]
     assert len({mark.value_of_css_property("stroke-dasharray") for mark in marks}) == 2
-
-
-def test_search_leads_to_any_part(large):
-    name = LONG_NAME.format(67)
-
-    assert large.choose("preferences67").text.splitlines()[:2] == ["Close", name]
-    assert large.texts(".box.chosen text:not(.caption)") == [name]
-    assert large.is_on_screen(".box.chosen")
 
 
 def test_the_map_zooms_and_moves(reader, reports):
@@ -297,46 +306,46 @@ def test_a_link_means_the_same_after_another_row_is_fixed(reader, reports):
     assert page.one("#chosen h3").text == "Loud → LoudReader"
 
 
-def test_a_link_to_a_finding_opens_it_or_says_that_it_is_gone(small, reports):
+def test_a_link_to_a_finding_opens_it_or_says_that_it_is_gone(fresh, reports):
     script = "return [...document.querySelectorAll('.finding')].map(e => [e.innerText, '#' + e.id])"
     links = {
-        text.split(":")[0].split()[-1]: link for text, link in reversed(small.run(script)) if text
+        text.split(":")[0].split()[-1]: link for text, link in reversed(fresh.run(script)) if text
     }
 
-    small.open(reports / "mended.html", links["Loud"])
-    assert small.one(".finding:target[open] summary b").text == "Loud"
-    assert not small.one("#gone").is_displayed()
-    small.open(reports / "mended.html", links["Silent"])
-    assert small.is_on_screen("#gone")
-    small.choose("Jobs")
-    assert not small.one("#gone").is_displayed()
+    fresh.open(reports / "mended.html", links["Loud"])
+    assert fresh.one(".finding:target[open] summary b").text == "Loud"
+    assert not fresh.one("#gone").is_displayed()
+    fresh.open(reports / "mended.html", links["Silent"])
+    assert fresh.is_on_screen("#gone")
+    fresh.choose("Jobs")
+    assert not fresh.one("#gone").is_displayed()
 
 
 # However it is read
 
 
-def test_it_works_by_keyboard(small):
-    small.link("Map", within="nav").send_keys(Keys.ENTER)
+def test_it_works_by_keyboard(fresh):
+    fresh.link("Map", within="nav").send_keys(Keys.ENTER)
 
-    small.press(Keys.TAB, Keys.TAB, "orders", Keys.DOWN, Keys.ENTER)
-    assert small.one("#chosen h3").text == "Orders"
-    small.press(Keys.TAB, Keys.TAB, Keys.ENTER)
-    assert not small.texts("#chosen .story[open]")
-    small.press(Keys.ESCAPE)
-    assert small.one("#start").is_displayed()
-    small.press("s")
-    assert small.one("#matches").is_displayed()
-    small.one("#fit").send_keys(Keys.SHIFT)
-    assert not small.one("#matches").is_displayed()
+    fresh.press(Keys.TAB, Keys.TAB, "orders", Keys.DOWN, Keys.ENTER)
+    assert fresh.one("#chosen h3").text == "Orders"
+    fresh.press(Keys.TAB, Keys.TAB, Keys.ENTER)
+    assert not fresh.texts("#chosen .story[open]")
+    fresh.press(Keys.ESCAPE)
+    assert fresh.one("#start").is_displayed()
+    fresh.press("s")
+    assert fresh.one("#matches").is_displayed()
+    fresh.one("#fit").send_keys(Keys.SHIFT)
+    assert not fresh.one("#matches").is_displayed()
 
-    [before] = small.rectangles("#drawing")
-    small.one("#viewport").send_keys("+")
-    assert small.rectangles("#drawing")[0]["width"] > before["width"]
-    small.press(Keys.TAB, Keys.ENTER)
-    first, second, *_ = small.texts(".box text:not(.caption)")
-    assert small.one("#chosen h3").text == first
-    small.press(Keys.ESCAPE, Keys.TAB, Keys.ENTER)
-    assert small.one("#chosen h3").text == second
+    [before] = fresh.rectangles("#drawing")
+    fresh.one("#viewport").send_keys("+")
+    assert fresh.rectangles("#drawing")[0]["width"] > before["width"]
+    fresh.press(Keys.TAB, Keys.ENTER)
+    first, second, *_ = fresh.texts(".box text:not(.caption)")
+    assert fresh.one("#chosen h3").text == first
+    fresh.press(Keys.ESCAPE, Keys.TAB, Keys.ENTER)
+    assert fresh.one("#chosen h3").text == second
 
 
 def test_on_a_phone_nothing_is_cut_off(reader, reports):
@@ -350,9 +359,9 @@ def test_on_a_phone_nothing_is_cut_off(reader, reports):
     assert page.is_on_screen("#chosen h3")
 
 
-def test_on_paper_every_fold_is_open_and_nothing_is_cut_off(small, small_json):
-    small.choose("Ping")
-    pages = PdfReader(io.BytesIO(base64.b64decode(small.driver.print_page()))).pages
+def test_on_paper_every_fold_is_open_and_nothing_is_cut_off(fresh, small_json):
+    fresh.choose("Ping")
+    pages = PdfReader(io.BytesIO(base64.b64decode(fresh.driver.print_page()))).pages
     printed = "".join("".join(page.extract_text().split()) for page in pages)
 
     wanted = [finding["rule"] for finding in small_json["findings"]]
@@ -374,7 +383,7 @@ def test_without_scripts_the_findings_and_tables_can_be_read(reader, reports, sm
     assert not page.one("#search").is_displayed()
 
 
-def test_every_colour_of_text_is_legible(small):
+def test_every_colour_of_text_is_legible(fresh):
     script = """const rules = [...document.styleSheets[0].cssRules];
         const dark = rules.find(rule => rule.conditionText?.includes("color-scheme: dark"));
         if (arguments[0] === "dark") dark.media.mediaText = "screen";
@@ -385,7 +394,7 @@ def test_every_colour_of_text_is_legible(small):
             [...colours("body, .verdict", "backgroundColor"), ...colours(".box rect", "fill")],
         ]"""
     for scheme in ("light", "dark"):
-        inks, grounds = small.run(script, scheme)
+        inks, grounds = fresh.run(script, scheme)
 
         assert (luminance(grounds[0]) < 0.1) == (scheme == "dark")
         for ink, ground in itertools.product(set(inks), set(grounds)):
