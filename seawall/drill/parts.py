@@ -4,6 +4,7 @@ from itertools import groupby
 
 from seawall.drill.results import Hop, Part
 from seawall.model.app import App, Resource
+from seawall.model.identity import LISTENER, LISTENER_RULE
 from seawall.model.values import shown
 from seawall.services.awslambda.functions import find_function
 from seawall.services.calls.call import Call
@@ -21,7 +22,11 @@ _ANY_CALLER = Part("(any caller)", "(any caller)")
 def source_of(delivery: Delivery) -> Part:
     if is_from_anyone(delivery):
         return _ANY_CALLER
-    return _part(delivery.source, delivery.source_arn or delivery.principal, delivery.owner)
+    owner = delivery.owner
+    if delivery.source is None and owner.type in (LISTENER, LISTENER_RULE):
+        name = f"The load balancer of {owner}"
+        return Part(name, name)
+    return _part(delivery.source, delivery.source_arn or delivery.principal, owner)
 
 
 def target_of(delivery: Delivery) -> Part:

@@ -255,6 +255,7 @@ def test_a_click_on_a_part_shows_what_stops_what_waits_and_who_is_told(reader, r
     lit = page.texts("#drawing a.lit > text:not(.caption)")
     assert {"Jobs", "ApiErrors", "Topic", "ops@example.com"} <= set(lit)
     assert "Ping" not in lit
+    assert "Jobs sends work to Charge" in " ".join(page.texts(".arrow.lit title"))
 
 
 def test_a_zone_can_be_chosen(reader, reports):

@@ -7,9 +7,9 @@ from seawall.drill.run import drill_inputs
 from seawall.drill.settings import Settings
 from seawall.drill.what_if import what_ifs
 from seawall.model.loaders import load
-from tests.audit.resources import att, queue
+from tests.audit.resources import att, queue, ref, resource, statement
 from tests.drill_command.systems import SAFE_QUEUE, accepting, scheduled, written
-from tests.drill_command.whole_systems import SAM, SHOP, TWO_ZONES, database, event, handler
+from tests.drill_command.whole_systems import SAM, SHOP, TWO_ZONES, database, event, handler, route
 from tests.page.systems import lines, page_of, panels_in, table_users, text_of
 
 UNWATCHED = SHOP | {"Jobs": queue(MessageRetentionPeriod=600)}
@@ -99,3 +99,45 @@ def test_entry_points_that_share_a_part_add_little_to_the_page(tmp_path):
 
     assert len(standings(panels_in(sharing)["Table0"])) == 20
     assert (len(sharing) - len(alone)) / (200 - 20) < 300
+
+
+def test_only_the_arrows_that_the_work_took_are_picked_out(tmp_path):
+    rule = event("EventBridgeRule", EventBusName=ref("Bus"), Pattern={"source": ["shop"]})
+    publishes = statement("events:PutEvents", att("Bus"))
+    system = SHOP | {
+        "Bus": resource("Events::EventBus", Name="shop"),
+        "Ping": handler(route("get", "/ping"), publishes, BUS=ref("Bus")),
+        "Reader": handler(rule),
+    }
+    panels = panels_in(page_of(tmp_path, system))
+    titles = {panel["anchor"]: title for title, panel in panels.items()}
+
+    def arrows(title):
+        return {f"{titles[tail]} > {titles[head]}" for tail, head in panels[title]["lit"]["arrows"]}
+
+    assert arrows("Reader") == {
+        "Api > Ping",
+        "Ping > Bus",
+        "Bus > Reader's event In",
+        "Reader's event In > Reader",
+    }
+    assert arrows("Jobs → Charge") == {
+        "Jobs > Charge",
+        "Jobs > Dlq",
+        "Dlq > Alarm",
+        "Alarm > Topic",
+        "Topic > ops@example.com",
+    }
+
+
+def test_a_load_balancer_outside_the_templates_goes_by_its_rule(tmp_path):
+    forward = [{"Type": "forward", "TargetGroupArn": ref("Targets")}]
+    listener = {"Fn::ImportValue": "shared-listener"}
+    system = {
+        "Targets": resource("ElasticLoadBalancingV2::TargetGroup", Protocol="HTTP", Port=80),
+        "Rule": resource(
+            "ElasticLoadBalancingV2::ListenerRule", ListenerArn=listener, Actions=forward
+        ),
+    }
+
+    assert "The load balancer of Rule → Targets" in panels_in(page_of(tmp_path, system))

@@ -85,11 +85,12 @@ const map = (() => {
   }
 
   function pickOut(chosen, lit) {
-    const litLinks = linksOf([...chosen, ...lit]);
+    const litLinks = linksOf([...chosen, ...lit.parts]);
     const boxes = litLinks.map(boxOf);
-    const ids = new Set(boxes.map((box) => box.dataset.box));
-    const between = arrows.filter(({ dataset }) => ids.has(dataset.tail) && ids.has(dataset.head));
-    mark("lit", [...litLinks, ...boxes, ...between]);
+    const boxIds = (ends) => linksOf(ends).map((link) => boxOf(link).dataset.box).join();
+    const steps = new Set(lit.arrows.map(boxIds));
+    const taken = arrows.filter(({ dataset }) => steps.has(`${dataset.tail},${dataset.head}`));
+    mark("lit", [...litLinks, ...boxes, ...taken]);
     mark("chosen", linksOf(chosen).map(boxOf));
     drawing.classList.toggle("focused", boxes.length > 0);
   }

@@ -8,14 +8,14 @@
 
   function choose(anchor, { isFromMap = false } = {}) {
     const found = panel.all.get(anchor);
-    const { chosen = [], lit = [] } = found ?? {};
+    const { chosen = [], lit = { parts: [], arrows: [] } } = found ?? {};
     byId("gone").hidden = true;
     panel.show(found);
     map.markMatches([]);
     map.pickOut(chosen, lit);
     if (!found) return;
     if (!isFromMap) byId("map").scrollIntoView();
-    map.bringIntoView(chosen, lit, { isInView: isFromMap });
+    map.bringIntoView(chosen, lit.parts, { isInView: isFromMap });
     byId("panel").focus({ preventScroll: true });
   }
 

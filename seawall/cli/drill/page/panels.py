@@ -7,6 +7,7 @@ from seawall.audit.findings import Finding
 from seawall.cli.drill import releases, system_words, wording
 from seawall.cli.drill.page import overview
 from seawall.cli.drill.page.drawing import caption_of
+from seawall.cli.drill.page.highlights import Highlight, Highlights
 from seawall.cli.drill.page.index import Index
 from seawall.cli.drill.page.stories import Stories, Story
 from seawall.drill import DrilledDelivery, Part
@@ -47,8 +48,7 @@ class Panel(NamedTuple):
     sections: tuple[Section, ...]
     chosen: tuple[str, ...]
     """The anchors of the parts that it is about."""
-    lit: tuple[str, ...]
-    """Those of the others that the map picks out."""
+    lit: Highlight
 
 
 def panels_of(index: Index) -> tuple[Panel, ...]:
@@ -63,6 +63,7 @@ def panels_of(index: Index) -> tuple[Panel, ...]:
 class _Panels:
     def __init__(self, index: Index) -> None:
         self._index, self._stories = index, Stories(index)
+        self._highlights = Highlights(index)
         self._neighbours = group(_neighbours(index))
         self._rows = group((index.ends(row)[1], key) for key, row in index.deliveries.items())
         self._alarms = {alarm.part: alarm for alarm in index.map.alarms}
@@ -79,16 +80,18 @@ class _Panels:
         down = tuple(map(self._index.anchor, what_if.parts_in_place))
         sections = tuple(self._outage(what_if))
         about = "Availability Zone" if what_if.report.down.startswith("zone:") else "Region"
-        lit = self._stories.lit_by(what_if.report.deliveries)
+        lit = self._highlights.of(what_if.report.deliveries)
         return Panel(key, what_if.report.down, about, sections, down, lit)
 
     def of_part(self, part: Part) -> Panel:
         index, key = self._index, self._index.anchor(part)
         what_if = index.what_ifs.get(key)
         sections = list(self._outage(what_if)) if what_if else []
-        lit = self._stories.lit_by(what_if.report.deliveries if what_if else [])
         neighbours = self._neighbours.get(part, [])
-        lit = lit or tuple(index.anchor(other) for _, other in neighbours)
+        if what_if and what_if.report.deliveries:
+            lit = self._highlights.of(what_if.report.deliveries)
+        else:
+            lit = self._highlights.around(part, [other for _, other in neighbours])
         if part in self._alarms:
             sections.append(_audience(self._alarms[part]))
         rows = self._rows.get(part, ())
@@ -122,7 +125,7 @@ class _Panels:
             sections.append(Section("Parts", tuple(self._part(end, end) for end in ends)))
         title, about = wording.title(row, index.names), f"Delivery, at {row.file}:{row.line}"
         chosen = tuple(map(index.anchor, ends))
-        return Panel(key, title, about, tuple(sections), chosen, self._stories.lit_by([row]))
+        return Panel(key, title, about, tuple(sections), chosen, self._highlights.of([row]))
 
     def _outage(self, what_if: WhatIf) -> Iterator[Section]:
         report, names = what_if.report, self._index.names
