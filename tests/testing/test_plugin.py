@@ -3,8 +3,9 @@ import sys
 
 import pytest
 
+from seawall import testing
 from seawall.simulation.timeline import Timeline
-from tests.testing.templates import allow, arn
+from tests.testing.templates import Template, allow, arn
 
 DRILL = """
 def test_outage(drill):
@@ -15,10 +16,18 @@ def test_outage(drill):
 """
 
 
-@pytest.fixture
-def run(app, pytester):
-    from seawall.testing import Drill  # noqa: F401  (or pytester would load moto for each run)
+@pytest.fixture(scope="module")
+def _moto_loaded(tmp_path_factory):
+    """pytester unloads what its runs import, and moto does not work when half of it is new."""
+    app = Template(tmp_path_factory.mktemp("first"))
+    app.worker("pass")
+    with testing.Drill(app.write()) as drill:
+        drill.queue("Jobs").send("job")
+        drill.run(1)
 
+
+@pytest.fixture
+def run(_moto_loaded, app, pytester):
     def run(source, *arguments):
         pytester.makepyfile(source)
         return pytester.runpytest_inprocess(f"--assembly={app.write()}", *arguments)
