@@ -2,9 +2,6 @@
 
 import json
 import re
-import subprocess
-import sys
-from pathlib import Path
 
 from seawall.audit import audit
 from tests.app import ROOT, VARIANTS, resources
@@ -25,13 +22,14 @@ def shape(path):
     return path.name.split("-")[1], *(resource["Type"] for resource in declared)
 
 
-def test_cfn_lint_finds_nothing(assemblies):
+def test_cfn_lint_finds_nothing(assemblies, monkeypatch):
+    from cfnlint.api import lint_by_config  # which takes a second to load
+
     paths = (path for name in VARIANTS for path in sorted(assemblies(name).glob("*.template.json")))
     # It takes most of a second a template, so of those that differ only by region, one will do.
     files = {shape(path): path for path in paths}.values()
-    linter = Path(sys.executable).with_name("cfn-lint")
-    done = subprocess.run([linter, "--", *files], cwd=ROOT, capture_output=True, text=True)
-    assert (done.returncode, done.stdout) == (0, "")
+    monkeypatch.chdir(ROOT)  # for .cfnlintrc.yaml
+    assert lint_by_config({"templates": list(map(str, files))}) == []
 
 
 def test_synth_looks_nothing_up(assemblies, variant):
