@@ -4,12 +4,13 @@ from itertools import groupby
 
 from seawall.drill.results import Hop, Part
 from seawall.model.app import App, Resource
-from seawall.model.identity import LISTENER, LISTENER_RULE
+from seawall.model.identity import LISTENER
 from seawall.model.values import shown
 from seawall.services.awslambda.functions import find_function
 from seawall.services.calls.call import Call
 from seawall.services.core.delivery import Delivery
 from seawall.services.core.resource_type import locate
+from seawall.services.elb.deliveries import LISTENER_RULE
 from seawall.services.flows.entries import EntryPoint, is_from_anyone
 from seawall.services.flows.failures import Failure
 from seawall.services.flows.paths import Path

@@ -3,10 +3,12 @@
 import itertools
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 from selenium import webdriver
 from selenium.webdriver.common.by import By
+from selenium.webdriver.remote.webelement import WebElement
 
 CHROMIUM_FLAGS = (
     "--headless",
@@ -28,12 +30,12 @@ FIREFOX_SETTINGS = {
 }
 
 
-def installed(*names):
+def installed(*names: str) -> str:
     path = next(filter(None, map(shutil.which, names)), None)
     return path or pytest.skip(f"{names[0]} is not installed")
 
 
-def chromium():
+def chromium() -> webdriver.Chrome:
     options = webdriver.ChromeOptions()
     options.binary_location = installed("chromium", "google-chrome")
     for flag in (*CHROMIUM_FLAGS, *(["--no-sandbox"] if os.geteuid() == 0 else [])):
@@ -53,12 +55,12 @@ def firefox():
 class Reader:
     """A person with a report open."""
 
-    def __init__(self, driver):
+    def __init__(self, driver: webdriver.Remote) -> None:
         self.driver = driver
         self.run = driver.execute_script
         self._visits = itertools.count()
 
-    def open(self, file, anchor=""):
+    def open(self, file: Path, anchor: str = "") -> "Reader":
         if anchor:  # Firefox's driver does not wait for a page whose anchor is that of the last.
             self.driver.get("about:blank")
         # A new query keeps the browser from restoring the last visit's scrolling and typing.
@@ -76,7 +78,7 @@ class Reader:
         self.open(host).driver.switch_to.frame(0)
         return self
 
-    def one(self, selector):
+    def one(self, selector: str) -> WebElement:
         return self.driver.find_element(By.CSS_SELECTOR, selector)
 
     def link(self, text, within="body"):
@@ -100,7 +102,7 @@ class Reader:
         is_inside = box["top"] >= -1 and box["bottom"] <= height and box["right"] <= width
         return is_inside and box["left"] >= 0 and box["height"] > 0
 
-    def choose(self, words):
+    def choose(self, words: str) -> WebElement:
         """Paste the words into the search box, which costs less than typing, and press Enter."""
         search = self.one("#search")
         self.run("arguments[0].value = arguments[1]", search, words)
