@@ -6,6 +6,7 @@ import json
 import math
 import re
 import statistics
+from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -84,8 +85,9 @@ class MetricSeries:
         self._notes, self._gaps = notes, gaps
         self._repetition: _Repetition | None = None
         self.listeners: list[Callable[[], object]] = []
-        self._times: list[float] = []
-        self._values: list[float] = []
+        # Days of repeated probes fit in little memory, since equal points share one tuple.
+        self._times = array("d")
+        self._values: list[tuple[float, ...]] = []
         self._levels: list[Level] = []
 
     @property
@@ -97,7 +99,7 @@ class MetricSeries:
             return
         place = bisect.bisect(self._times, at)
         self._times.insert(place, at)
-        self._values.insert(place, value)
+        self._values.insert(place, (value,))
         for points in self._notes:
             points.append(Point(self, at, value))
         for listener in self.listeners:
@@ -111,14 +113,15 @@ class MetricSeries:
             return
         numbers = range(1, count + 1)
         times = [point.at + interval * n for n in numbers]
-        values = [point.value + growth * n for n in numbers] if growth else [point.value] * count
-        times, values = _each_repeated(times, copies), _each_repeated(values, copies)
+        values = [(point.value,) * copies] * count
+        if growth:
+            values = [(point.value + growth * n,) * copies for n in numbers]
         self._repetition = _Repetition(point.at, times[-1], interval, growth > 0)
         place = bisect.bisect(self._times, times[0])
         if place < len(self._times):
-            pairs = zip(self._times[place:] + times, self._values[place:] + values, strict=True)
+            pairs = zip([*self._times[place:], *times], self._values[place:] + values, strict=True)
             times, values = map(list, zip(*sorted(pairs), strict=True))
-        self._times[place:], self._values[place:] = times, values
+        self._times[place:], self._values[place:] = array("d", times), values
         for listener in self.listeners:  # An alarm may have gone to rest since the point was added.
             listener()
 
@@ -146,11 +149,12 @@ class MetricSeries:
             for minute in range(60, int(now) + 1 if self._levels else 0, 60)
             for value in self._samples(minute - 60, minute)
         ]
-        return [*zip(self._times, self._values, strict=True), *sampled]
+        moments = zip(self._times, self._values, strict=True)
+        return [(at, value) for at, values in moments for value in values] + sampled
 
     def values_since(self, start: float, now: float) -> list[float]:
         """Every data point from a moment on, and the last and so greatest report of each level."""
-        values = self._values[bisect.bisect_left(self._times, start) :]
+        values = self._between(bisect.bisect_left(self._times, start), len(self._times))
         ends = [level.since for level in self._levels[1:]] + [now]
         for level, end in zip(self._levels, ends, strict=False):
             if level.value is not None and end > max(start, level.since):
@@ -163,14 +167,18 @@ class MetricSeries:
         if not self._levels:
             found: list[Any] = [None] * count
             for number, first, last in self._runs(start, period, count):
-                found[number] = aggregate(self._values[first:last])
+                found[number] = aggregate(self._between(first, last))
             return found
         grouped = [
             self._samples(start + n * period, start + (n + 1) * period) for n in range(count)
         ]
         for number, first, last in self._runs(start, period, count):
-            grouped[number] += self._values[first:last]
+            grouped[number] += self._between(first, last)
         return [aggregate(values) if values else None for values in grouped]
+
+    def _between(self, first: int, last: int) -> list[float]:
+        """The values of the data points in a slice of the times."""
+        return list(itertools.chain.from_iterable(self._values[first:last]))
 
     def _runs(self, start: float, period: int, count: int) -> Iterator[tuple[int, int, int]]:
         """Each period that has data points, with their slice. Empty periods cost nothing."""
@@ -226,13 +234,6 @@ class MetricSeries:
         if repetition := self._repetition_at(at, 0):
             return repetition.is_growing
         return bool(self._levels) and self._levels[-1].is_age
-
-
-def _each_repeated(numbers: list[float], copies: int) -> list[float]:
-    repeated = numbers * copies
-    for offset in range(copies):
-        repeated[offset::copies] = numbers
-    return repeated
 
 
 def _since(level: Level) -> float:

@@ -1,9 +1,12 @@
 """What a drill leaves unplayed to save time, and that leaving it out changes no result."""
 
+import tracemalloc
+
 import pytest
 
 from seawall.drill import drill, player
 from seawall.drill.runner import DeliveryDrills
+from seawall.simulation.metrics import MetricSeries, Point
 from seawall.simulation.simulators.awslambda.function import SimulatedFunction
 from seawall.simulation.simulators.route53.health import SimulatedHealth
 from tests.audit.resources import alarm, att, metric, ref, resource, sub
@@ -157,3 +160,17 @@ def test_runs_that_are_skipped_change_no_result(tmp_path, monkeypatch, system, i
 
     assert skipping == results()
     assert any(notices for notices, _ in skipping[1]) == is_told
+
+
+def test_the_copies_of_a_repeated_point_all_count_and_take_no_memory():
+    series = MetricSeries([])
+    series.listeners.append(lambda: None)
+    series.add(0, 1)
+
+    tracemalloc.start()
+    series.repeat(Point(series, 0, 1), 10, 1000, growth=0, copies=100)
+    kept, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+
+    assert series.periods(sum, 60, 2, at=600) == [600, 600]
+    assert kept < 100 * 1000
