@@ -15,7 +15,7 @@ from seawall.drill.player import Player
 from seawall.drill.results import SCENARIOS, Outcome, Result, Scenario
 from seawall.drill.silence import causes_of_silence, may_have_told
 from seawall.drill.timeline_edits import without
-from seawall.drill.timelines import timeline_of
+from seawall.drill.timelines import timeline_of, with_alarms_of
 from seawall.drill.trial import Load, Outage, Trial
 from seawall.model.app import App, Resource
 from seawall.services.cloudwatch.alarms import ALARM_TYPES, metrics
@@ -163,7 +163,7 @@ class DeliveryDrills:
         if player.notices and not result.notices:
             result.reason += " Someone is told only if the runs keep failing."
         result.alarms, result.notices, result.causes = player.alarms, player.notices, []
-        result.timeline = timeline_of(player, player.notices, result.ended_after_seconds or 0)
+        result.timeline = with_alarms_of(player, result.timeline)
         result.causes = causes_of_silence(player, result)
 
     def _result(self, scenario: Scenario, player: Player, route: Route) -> Result:

@@ -7,7 +7,7 @@ from itertools import groupby
 from seawall.drill.parts import target_of
 from seawall.drill.player import Player
 from seawall.drill.results import EntryKind, Notice, TimelineEntry
-from seawall.drill.timeline_edits import DRILL, in_order, moment, outage_of
+from seawall.drill.timeline_edits import DRILL, in_order, moment, outage_of, without
 from seawall.drill.trial import Outage, Poison
 from seawall.durations import duration
 from seawall.model.app import Resource, group
@@ -43,6 +43,15 @@ def timeline_of(player: Player, notices: list[Notice], ended_after: float) -> li
     return in_order([*planned, *(entry for entry in seen if entry.at <= horizon)])
 
 
+def with_alarms_of(lasting: Player, timeline: list[TimelineEntry]) -> list[TimelineEntry]:
+    """A schedule's timeline, with the alarms of another trial in which its runs kept failing."""
+    alarms = _alarms(lasting, lasting.notices)
+    if alarms:
+        text = "also tried a longer failure, in which every run failed and these alarms went off"
+        alarms.insert(0, moment(alarms[0].at, DRILL, text))
+    return in_order([*without(timeline, "alarm", "told"), *alarms])
+
+
 def _fault(player: Player) -> list[TimelineEntry]:
     fault = player.trial.fault
     if not isinstance(fault, Outage):
@@ -67,6 +76,8 @@ def _load(player: Player) -> Iterator[TimelineEntry]:
     elif isinstance(fault, Poison):
         bad = "a record that is too large" if fault.is_too_large else "a message that always fails"
         text = f"sent {bad}, and then {plural(len(trial.load.pieces) - 1, 'good one')}"
+    elif trial.load.calls_for:
+        text += ", and let the schedule run"
     yield TimelineEntry(0, DRILL, text, last, "sent")
     if trial.entry.is_periodic and 0 < player.called_for < trial.load.calls_for:
         text = "followed no later runs of the schedule, since someone had been told"
@@ -114,12 +125,15 @@ def _moves(player: Player) -> Iterator[TimelineEntry]:
     if not any(entry.source == "Route 53" for entry in simulation.timeline.entries):
         return
     by_moment = group(((move.at, move.name), move) for move in simulation.simulator(Dns).moves)
+    times: dict[str, list[float]] = {}
     for (at, name), moves in by_moment.items():
         # When both sides fail together, the name goes there and back in no time.
         if at >= player.began and len(moves) % 2:
             side, ttl = moves[-1].to.lower(), duration(moves[-1].ttl)
             text = f"pointed {name} at the {side}, which clients follow within {ttl}"
-            yield moment(at - player.began, "Route 53", simulation.app.shown(text))
+            times.setdefault(simulation.app.shown(text), []).append(at - player.began)
+    for text, moments in times.items():  # A name may move back and forth all through an outage.
+        yield TimelineEntry(moments[0], "Route 53", text, moments[-1], "event")
 
 
 def _alarms(player: Player, notices: list[Notice]) -> list[TimelineEntry]:

@@ -65,6 +65,7 @@ class Repeats:
             growth = round(point.value - earlier.value, 3)
             point.series.repeat(point, interval, count, growth)
         del self._attempts[work.ids]
-        self._simulation.timeline.prolong(before.at, last.at, count * interval)
+        now = self._simulation.clock.now
+        self._simulation.timeline.prolong(before.at, last.at, now, count * interval)
         self._simulation.report(Step.FAILED, self._delivery, work, times=count)
         return count, count * interval

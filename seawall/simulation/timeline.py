@@ -41,11 +41,13 @@ class Timeline:
             self.entries.append(self._recent[name, text])
         bisect.insort(self._recent[name, text].times, at)  # Tasks may run on their own time.
 
-    def prolong(self, before: float, last: float, seconds: float) -> None:
+    def prolong(self, before: float, last: float, now: float, seconds: float) -> None:
         """Take what happened in both of the attempts at these times as going on for longer."""
         for entry in self._recent.values():
-            if len(entry.times) > 1 and entry.times[-2] >= before and entry.times[-1] >= last:
-                entry.times.append(entry.times[-1] + seconds)
+            times = entry.times
+            past = bisect.bisect(times, now)  # The attempts at other work may be prolonged too.
+            if past > 1 and times[past - 2] >= before and times[past - 1] >= last:
+                bisect.insort(times, times[past - 1] + seconds)
 
     def note(self, at: float, text: str) -> None:
         self._recent.clear()

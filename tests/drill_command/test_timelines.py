@@ -20,7 +20,8 @@ from tests.drill_command.systems import (
     without,
     written,
 )
-from tests.drill_command.whole_systems import SAM, SHOP, TWO_ZONES
+from tests.drill_command.test_callers import failover_pair
+from tests.drill_command.whole_systems import SAM, SHOP, TWO_ZONES, event
 from tests.testing.templates import Template
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -201,3 +202,55 @@ def test_a_snapshot_of_a_cdk_stack_is_told_without_its_hashes(tmp_path):
 
     assert result.reason.startswith("It expired in Jobs, which")
     assert "Jobs let a message expire after 4d" in [line[2] for line in sentences(result)]
+
+
+@pytest.mark.parametrize("threshold", [2, 1000])
+def test_runs_that_are_failed_only_to_try_the_alarms_lengthen_no_outage(tmp_path, threshold):
+    waits = {"Period": 3600, "EvaluationPeriods": 3, "Threshold": threshold}
+    system = changed(scheduled("rate(1 hour)"), "Alarm", **waits, TreatMissingData="notBreaching")
+
+    outage, poison = (result_of(tmp_path, system, name) for name in ("outage", "poison"))
+
+    assert (1800, 1800, "Function came back") in sentences(outage)
+    assert not any(entry.kind == "down" for entry in poison.timeline)
+    is_explained = any("every run failed" in entry.text for entry in outage.timeline)
+    assert is_explained == bool(outage.notices) == (threshold == 2)
+
+
+def scheduled_workflow(**settings):
+    task = {"Type": "Task", "Resource": att("Function"), "End": True, **settings}
+    flow = resource(
+        "Serverless::StateMachine",
+        Definition={"StartAt": "Work", "States": {"Work": task, "Stop": {"Type": "Fail"}}},
+        Policies=[{"LambdaInvokePolicy": {"FunctionName": ref("Function")}}],
+        Events={"Run": event("Schedule", Schedule="rate(5 minutes)")},
+    )
+    return FUNCTION | {"Flow": flow}
+
+
+def test_no_failure_outlasts_an_outage_in_which_many_runs_are_retried(tmp_path):
+    report = drill([written(tmp_path, scheduled_workflow(), Transform=SAM)], outage="3h")
+
+    [retried] = [result for result in report.results if "until Flow took it" in result.reason]
+    [failed] = [entry for entry in retried.timeline if entry.kind == "failure"]
+    assert 2 * 3600 < failed.until <= 3 * 3600
+    assert sentences(retried)[1][2] == "The drill sent one piece of work, and let the schedule run"
+
+
+def test_a_name_that_moves_back_and_forth_has_one_line_for_each_way(tmp_path):
+    probe = {"Type": "HTTP", "FullyQualifiedDomainName": "shop.example.com"}
+    system = changed(failover_pair(HealthCheckId=ref("Check")), "Check", HealthCheckConfig=probe)
+
+    report = drill([written(tmp_path, system)], outage="2h")
+
+    check(report)
+    moves = [entry for result in report.results for entry in result.timeline]
+    assert any(entry.source == "Route 53" and entry.until > entry.at for entry in moves)
+
+
+def test_a_fail_state_that_names_no_error_leaves_no_empty_brackets(tmp_path):
+    catch = [{"ErrorEquals": ["States.ALL"], "Next": "Stop"}]
+    report = drill([written(tmp_path, scheduled_workflow(Catch=catch), Transform=SAM)])
+
+    texts = [entry.text for result in report.results for entry in result.timeline]
+    assert "ended an execution as FAILED" in texts

@@ -249,4 +249,4 @@ class Execution:
 
 def _named(error: StateError | None) -> str:
     """The end of a sentence that names an error, unless it is the drill's own."""
-    return f" ({error.name})" if error and error.name != FAULT_NAME else ""
+    return f" ({error.name})" if error and error.name not in ("", FAULT_NAME) else ""
