@@ -1,11 +1,13 @@
 """Names the ends of a delivery, an entry point and a path as the user knows them."""
 
+from dataclasses import replace
 from itertools import groupby
 
 from seawall.drill.results import Hop, Part
 from seawall.model.app import App, Resource
 from seawall.model.identity import LISTENER
-from seawall.model.values import shown
+from seawall.model.source import NESTED_STACK
+from seawall.model.values import generated_in, shown
 from seawall.services.awslambda.functions import find_function
 from seawall.services.calls.call import Call
 from seawall.services.core.delivery import Delivery
@@ -103,7 +105,13 @@ def part_at(address: Address, near: Resource) -> Part:
 
 
 def outside_part(address: str, app: App) -> Part:
-    return Part(app.shown(outside_name(address, app)), shown(address))
+    """An output of a stack that was not read belongs to the stack that holds that one."""
+    part = Part(app.shown(outside_name(address, app)), shown(address))
+    for scope, logical_id in generated_in(address):
+        holder = app.resource_in(scope, logical_id)
+        if holder and holder.type == NESTED_STACK:
+            return replace(part_of(holder), name=part.name, id=part.id, type="")
+    return part
 
 
 def _part(resource: Resource | None, address: str, near: Resource) -> Part:

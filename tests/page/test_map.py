@@ -151,6 +151,37 @@ def test_apps_whose_nested_stacks_have_one_name_stay_apart(tmp_path):
     assert found["east/template.json/Inner/Dlq"] != found["west/template.json/Inner/Dlq"]
 
 
+def test_the_outputs_of_two_unread_stacks_stay_apart(tmp_path):
+    output = {"Fn::GetAtt": ["Shared", "Outputs.QueueArn"]}
+    redrive = {"deadLetterTargetArn": output, "maxReceiveCount": 5}
+    unread = resource("CloudFormation::Stack", TemplateURL="https://example.com/dlq.yaml")
+    for name in ("east", "west"):
+        (tmp_path / name).mkdir()
+        written(
+            tmp_path / name, SAFE_QUEUE | {"Shared": unread, "Queue": queue(RedrivePolicy=redrive)}
+        )
+
+    found = anchors(seawall(f"drill {tmp_path} --format html").stdout)
+
+    assert len({anchor for title, anchor in found.items() if "Outputs.QueueArn" in title}) == 2
+
+
+def test_on_a_large_map_a_stacks_topic_comes_after_its_alarms():
+    def box(name, style="part"):
+        return Box(name, style, "", [Label(name, name)], "Stack", 0)
+
+    queues, alarms, topic = (
+        [box(f"Queue{n}") for n in range(60)],
+        box("Alarms", "alarms"),
+        box("Topic"),
+    )
+    arrows = [Arrow(queue, alarms, "watch", "") for queue in queues]
+
+    laid_out([topic, alarms, *queues], [*arrows, Arrow(alarms, topic, "notice", "")])
+
+    assert max(queue.x for queue in queues) < alarms.x < topic.x
+
+
 def test_the_order_service_fails_over_and_pages_from_both_regions(assemblies):
     found = links(map_of(assemblies("sandbox")))
 

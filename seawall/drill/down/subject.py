@@ -5,6 +5,7 @@ from contextlib import suppress
 from difflib import get_close_matches
 from typing import NamedTuple
 
+from seawall.drill.parts import outside_part
 from seawall.drill.settings import SubjectError
 from seawall.model.app import App, Resource
 from seawall.model.values import host_of, is_unknown, region_of, service_of
@@ -62,16 +63,19 @@ def every_subject(apps: Sequence[App]) -> list[Subject]:
     for app in apps:
         for resource in filter(_can_go_down, app.of_type(*app.types)):
             subjects.append(Subject(distinct_name(resource, apps), {app: resource}))
-    outside: dict[str, dict[App, Address | Place]] = {}
+    outside: dict[tuple[str, str, str], dict[App, Address | Place]] = {}
     for app in apps:
         for address in outside_addresses(app):
-            outside.setdefault(_shown(address, app), {})[app] = address
-    subjects += (Subject(name, in_apps) for name, in_apps in outside.items())
+            part = outside_part(address, app)
+            outside.setdefault((part.name, part.root, part.stack), {})[app] = address
+    subjects += (Subject(name, in_apps) for (name, *_), in_apps in outside.items())
     places = [app.shown(str(place)) for app in apps for place in (*zones_in(app), *regions_in(app))]
+    by_name = {}
     for name in sorted(set(places)):
         with suppress(SubjectError):  # `zone:a` is left to the zones that it may mean.
-            subjects.append(_place(apps, name))
-    return list({(subject.name, subject.resource): subject for subject in subjects}.values())
+            place = _place(apps, name)
+            by_name[place.name] = place
+    return [*subjects, *by_name.values()]
 
 
 def resource_named(apps: Sequence[App], name: str) -> Resource | None:

@@ -36,7 +36,7 @@ class Anchors:
     def of_part(self, part: Part) -> str:
         if part not in self._parts:
             # The id of what is outside the templates may hold an account that was guessed.
-            identity = (*self.stack_of(part), part.id) if part.type else ()
+            identity = (*self.stack_of(part), part.id if part.type else "")
             self._parts[part] = anchor(part.name, "part", *identity)
         return self._parts[part]
 

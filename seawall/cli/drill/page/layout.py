@@ -16,6 +16,7 @@ _MOST_ROUTED = 400  # arrows of one connected group, past which Graphviz takes m
 _SCREEN_SHAPE = 1.4
 _MARGIN = 16
 _TITLE_HEIGHT = 36
+_TALLEST_ALERTS = 600  # unless the rest of their stack is taller
 _GAP_IN_STACK, _GAP_BETWEEN_STACKS = 18, 28
 _OUTSIDE, _TOLD = "Outside the templates", "Who is told"
 
@@ -38,6 +39,8 @@ def laid_out(boxes: Sequence[Box], arrows: Sequence[Arrow]) -> Drawing:
 def _stack_by_stack(boxes: Sequence[Box], arrows: Sequence[Arrow]) -> Drawing:
     homes = _homes(boxes, arrows)
     of_work = [arrow for arrow in arrows if not (arrow.tail.is_alert or arrow.head.is_alert)]
+    notified = {arrow.head for arrow in arrows if arrow.tail.is_alert}
+    notified -= {box for arrow in of_work for box in (arrow.tail, arrow.head)}
     inner = group((homes[arrow.tail], arrow) for arrow in of_work if _is_inner(arrow, homes))
     crossing = [arrow for arrow in of_work if not _is_inner(arrow, homes)]
     sending = {homes[arrow.tail] for arrow in crossing}
@@ -46,7 +49,7 @@ def _stack_by_stack(boxes: Sequence[Box], arrows: Sequence[Arrow]) -> Drawing:
 
     stacks = {}
     for name, its_boxes in group((home, box) for box, home in homes.items()).items():
-        stacks[name] = _framed(name, its_boxes, inner.get(name, []))
+        stacks[name] = _framed(name, its_boxes, inner.get(name, []), notified)
 
     def from_senders_to_people(name: str) -> tuple[object, ...]:
         only_notifies = name in notifying and name not in inner
@@ -75,19 +78,21 @@ def _is_inner(arrow: Arrow, homes: dict[Box, str]) -> bool:
     return homes[arrow.tail] == homes[arrow.head]
 
 
-def _framed(name: str, boxes: list[Box], arrows: list[Arrow]) -> Drawing:
-    """A stack's connected groups, with its alarms to the right of them."""
-    work = [box for box in boxes if not box.is_alert]
+def _framed(name: str, boxes: list[Box], arrows: list[Arrow], notified: set[Box]) -> Drawing:
+    """A stack's connected groups, then its alarms, and then the topics that only alarms use."""
+    work = [box for box in boxes if not box.is_alert and box not in notified]
     leaving = group((arrow.tail, arrow) for arrow in arrows)
     flows = []
     for members in connected(work, [(arrow.tail, arrow.head) for arrow in arrows]):
         its_arrows = [arrow for box in members for arrow in leaving.get(box, ())]
         flows.append(in_flow(list(members), _worth_routing(its_arrows)))
     flows.sort(key=lambda flow: -flow.width)
-    alerts = [in_flow([box], []) for box in boxes if box.is_alert]
-    left = _packed(flows, _GAP_IN_STACK)
-    right = _in_columns(alerts, max(left.height, 600), _GAP_IN_STACK)
-    drawing = _in_columns([side for side in (left, right) if side.boxes], 0, _GAP_IN_STACK)
+    sides = [_packed(flows, _GAP_IN_STACK)]
+    alarms = [box for box in boxes if box.is_alert and box not in notified]
+    for alerts in (alarms, [box for box in boxes if box in notified]):
+        pieces = [in_flow([box], []) for box in alerts]
+        sides.append(_in_columns(pieces, max(sides[0].height, _TALLEST_ALERTS), _GAP_IN_STACK))
+    drawing = _in_columns([side for side in sides if side.boxes], 0, _GAP_IN_STACK)
     drawing.move(_MARGIN, _TITLE_HEIGHT)
     drawing.width = round(max(drawing.width, text_width(name))) + 2 * _MARGIN
     drawing.height = round(drawing.height) + _TITLE_HEIGHT + _MARGIN

@@ -65,7 +65,8 @@
     const words = byId("search").value.toLowerCase().split(/\s+/).filter(Boolean);
     const has = (text) => words.every((word) => text.toLowerCase().includes(word));
     const panels = words.length ? [...panel.all.values()] : [];
-    const rank = ({ title }) => (has(title) ? title.length : Infinity);
+    const isWhole = (title) => `/${title.toLowerCase()}`.endsWith(`/${words.join(" ")}`);
+    const rank = ({ title }) => (isWhole(title) ? 0 : has(title) ? title.length : Infinity);
     const matches = panels.filter(({ title, about }) => has(`${title} ${about}`));
     matches.sort((first, second) => rank(first) - rank(second) || 0);
     const lines = matches.slice(0, MOST_MATCHES).map(({ title, anchor, about }) =>
