@@ -5,15 +5,17 @@ screens tall, so each of its stacks is laid out alone, and the stacks are packed
 """
 
 from collections.abc import Sequence
+from itertools import groupby
 
 from seawall.cli.drill.page.flow import in_flow
+from seawall.cli.drill.page.packing import in_columns, packed
 from seawall.cli.drill.page.shapes import Arrow, Box, Drawing, Frame, Point, text_width
 from seawall.model.app import group
 from seawall.model.graphs import connected
 
 _MOST_IN_ONE_FLOW = 110  # boxes and arrows
 _MOST_ROUTED = 400  # arrows of one connected group, past which Graphviz takes many seconds
-_SCREEN_SHAPE = 1.4
+_MOST_IN_A_ROW = 4  # stacks that work together
 _MARGIN = 16
 _TITLE_HEIGHT = 36
 _TALLEST_ALERTS = 600  # unless the rest of their stack is taller
@@ -42,22 +44,39 @@ def _stack_by_stack(boxes: Sequence[Box], arrows: Sequence[Arrow]) -> Drawing:
     notified = {arrow.head for arrow in arrows if arrow.tail.is_alert}
     notified -= {box for arrow in of_work for box in (arrow.tail, arrow.head)}
     inner = group((homes[arrow.tail], arrow) for arrow in of_work if _is_inner(arrow, homes))
-    crossing = [arrow for arrow in of_work if not _is_inner(arrow, homes)]
-    sending = {homes[arrow.tail] for arrow in crossing}
-    receiving = {homes[arrow.head] for arrow in crossing}
-    notifying = {homes[arrow.tail] for arrow in arrows if arrow.head.style.startswith("recipient")}
 
     stacks = {}
     for name, its_boxes in group((home, box) for box, home in homes.items()).items():
         stacks[name] = _framed(name, its_boxes, inner.get(name, []), notified)
 
-    def from_senders_to_people(name: str) -> tuple[object, ...]:
-        only_notifies = name in notifying and name not in inner
-        direction = (name in receiving) - (name in sending)
-        return name == _TOLD, only_notifies, direction, -stacks[name].width
+    crossing = [(homes[arrow.tail], homes[arrow.head]) for arrow in of_work]
+    crossing = [(sender, receiver) for sender, receiver in crossing if sender != receiver]
+    notifying = {homes[box] for box in notified} - inner.keys()
+    pieces = []
+    for names in _senders_first(stacks, crossing, notifying):
+        together = [stacks[name] for name in names]
+        if len(together) <= _MOST_IN_A_ROW:
+            together = [in_columns(together, 0, _GAP_BETWEEN_STACKS)]
+        pieces += together
+    return packed(pieces, _GAP_BETWEEN_STACKS)
 
-    ordered = [stacks[name] for name in sorted(stacks, key=from_senders_to_people)]
-    return _packed(ordered, _GAP_BETWEEN_STACKS)
+
+def _senders_first(
+    stacks: dict[str, Drawing], crossing: list[tuple[str, str]], notifying: set[str]
+) -> list[list[str]]:
+    """The groups of stacks that work together, with those that only notify people last."""
+    sending = {sender for sender, _ in crossing}
+    receiving = {receiver for _, receiver in crossing}
+    groups = connected(stacks, [pair for pair in crossing if _OUTSIDE not in pair])
+    groups.sort(key=lambda names: (-len(names), -max(stacks[name].width for name in names)))
+    numbers = {name: number for number, names in enumerate(groups) for name in names}
+
+    def place(name: str) -> tuple[object, ...]:
+        last = name == _TOLD, name in notifying, name == _OUTSIDE
+        direction = (name in receiving) - (name in sending)
+        return *last, numbers[name], direction, -stacks[name].width
+
+    return [list(names) for _, names in groupby(sorted(stacks, key=place), numbers.get)]
 
 
 def _homes(boxes: Sequence[Box], arrows: Sequence[Arrow]) -> dict[Box, str]:
@@ -87,12 +106,12 @@ def _framed(name: str, boxes: list[Box], arrows: list[Arrow], notified: set[Box]
         its_arrows = [arrow for box in members for arrow in leaving.get(box, ())]
         flows.append(in_flow(list(members), _worth_routing(its_arrows)))
     flows.sort(key=lambda flow: -flow.width)
-    sides = [_packed(flows, _GAP_IN_STACK)]
+    sides = [packed(flows, _GAP_IN_STACK)]
     alarms = [box for box in boxes if box.is_alert and box not in notified]
     for alerts in (alarms, [box for box in boxes if box in notified]):
         pieces = [in_flow([box], []) for box in alerts]
-        sides.append(_in_columns(pieces, max(sides[0].height, _TALLEST_ALERTS), _GAP_IN_STACK))
-    drawing = _in_columns([side for side in sides if side.boxes], 0, _GAP_IN_STACK)
+        sides.append(in_columns(pieces, max(sides[0].height, _TALLEST_ALERTS), _GAP_IN_STACK))
+    drawing = in_columns([side for side in sides if side.boxes], 0, _GAP_IN_STACK)
     drawing.move(_MARGIN, _TITLE_HEIGHT)
     drawing.width = round(max(drawing.width, text_width(name))) + 2 * _MARGIN
     drawing.height = round(drawing.height) + _TITLE_HEIGHT + _MARGIN
@@ -108,49 +127,6 @@ def _worth_routing(arrows: list[Arrow]) -> list[Arrow]:
     for arrow in arrows:
         first.setdefault(arrow.head, arrow)
     return list(first.values())
-
-
-def _packed(pieces: list[Drawing], gap: float) -> Drawing:
-    """The pieces in order, in columns of the height that best fills a screen."""
-    whole = sum(piece.height + gap for piece in pieces)
-
-    def screens(tallest: float) -> float:
-        columns = _columns(pieces, tallest, gap)
-        width = sum(max(piece.width for piece in column) + 2 * gap for column in columns)
-        height = max((sum(piece.height + gap for piece in column) for column in columns), default=0)
-        return max(width / _SCREEN_SHAPE, height)
-
-    best = min((whole * 0.9**step for step in range(40)), key=screens)
-    return _in_columns(pieces, best, gap)
-
-
-def _columns(pieces: list[Drawing], tallest: float, gap: float) -> list[list[Drawing]]:
-    columns: list[list[Drawing]] = []
-    filled = 0.0
-    for piece in pieces:
-        if not columns or filled + piece.height > tallest:
-            columns.append([])
-            filled = 0
-        columns[-1].append(piece)
-        filled += piece.height + gap
-    return columns
-
-
-def _in_columns(pieces: list[Drawing], tallest: float, gap: float) -> Drawing:
-    whole = Drawing([], [])
-    left = 0.0
-    for column in _columns(pieces, tallest, gap):
-        top = 0.0
-        for piece in column:
-            piece.move(left, top)
-            whole.boxes += piece.boxes
-            whole.arrows += piece.arrows
-            whole.frames += piece.frames
-            whole.width = max(whole.width, left + piece.width)
-            whole.height = max(whole.height, top + piece.height)
-            top += piece.height + gap
-        left = whole.width + 2 * gap
-    return whole
 
 
 def _curve(tail: Box, head: Box) -> list[Point]:
