@@ -13,7 +13,6 @@ from seawall.model.graphs import connected
 from seawall.model.identity import ALARM, FUNCTION, LOAD_BALANCER
 from seawall.model.source import StackSource
 from seawall.model.values import Value, as_dict, walk
-from seawall.services.cloudfront import DISTRIBUTION
 from seawall.services.cloudwatch.alarms import metrics, metrics_on
 from seawall.services.cloudwatch.audience import composites_over, forwarding_rules
 from seawall.services.core.delivery import (
@@ -87,16 +86,16 @@ class Outline:
     def is_bystander(self, place: Place, delivery: Delivery) -> bool:
         """Whether a resource of the delivery's system takes no part in its trials.
 
-        A trial plays one request, without the distribution before its API or the other routes.
+        A trial plays one request, without the functions behind the other routes.
         """
         resource = self._only_in_requests.get(place)
         return resource is not None and resource not in _ends(delivery)
 
     @cached_property
     def _only_in_requests(self) -> dict[Place, Resource]:
-        """The functions and distributions that no other kind of work or notice comes to."""
+        """The functions that no other kind of work or notice comes to."""
         found = {}
-        for resource in self._app.of_type(FUNCTION, DISTRIBUTION):
+        for resource in self._app.of_type(FUNCTION):
             hops = (*declared_by(resource), *deliveries_from(resource), *deliveries_to(resource))
             if all(map(_is_played_alone, hops)):
                 found[place_of(resource)] = resource

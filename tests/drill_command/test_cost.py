@@ -9,9 +9,10 @@ from seawall.drill.runner import DeliveryDrills
 from seawall.simulation.metrics import MetricSeries, Point
 from seawall.simulation.simulators.awslambda.function import SimulatedFunction
 from seawall.simulation.simulators.route53.health import SimulatedHealth
-from tests.audit.resources import alarm, att, metric, ref, resource, sub
+from tests.audit.resources import alarm, att, metric, ref, resource, sub, topic, when
 from tests.drill_command.systems import changed, function_alarm, scheduled, written
 from tests.drill_command.test_callers import failover_pair
+from tests.drill_command.whole_systems import EVERY_MINUTE
 
 SAM = {"Transform": "AWS::Serverless-2016-10-31"}
 ELB = "ElasticLoadBalancingV2"
@@ -64,23 +65,28 @@ def test_a_guess_about_a_function_that_takes_other_work_plays_every_route_again(
     assert played_for(played).count("Other") == 2
 
 
-def test_a_guess_about_a_distribution_plays_no_route_behind_it_again(drilled, calls_to):
-    played = calls_to(DeliveryDrills, "results")
+def test_a_guess_about_a_distribution_counts_for_the_routes_behind_it(drilled):
+    errors = metric("AWS/CloudFront", "5xxErrorRate", DistributionId=ref("Front"), Region="Global")
     origin = {
         "Id": "api",
         "DomainName": sub("${ServerlessRestApi}.execute-api.${AWS::Region}.amazonaws.com"),
         "CustomOriginConfig": {"OriginProtocolPolicy": "https-only"},
     }
-    config = {"Enabled": ref("IsOn"), "Origins": [origin]}
+    config = {"Enabled": ref("Enabled"), "Origins": [origin]}
     system = {
         "Handler": handler("/a"),
         "Front": resource("CloudFront::Distribution", DistributionConfig=config),
+        "Errors": when("IsOn", alarm(errors, **EVERY_MINUTE)),
+        "Throttles": alarm(metric("AWS/Lambda", "Throttles"), **EVERY_MINUTE),
+        "Topic": topic(),
     }
-    switch = {"Type": "String", "AllowedValues": ["false", "true"]}
+    switch = {"Type": "String", "AllowedValues": ["true", "false"]}
+    conditions = {"IsOn": {"Fn::Equals": [ref("Enabled"), "true"]}}
 
-    drilled(system, **SAM, Parameters={"IsOn": switch})
+    report = drilled(system, **SAM, Parameters={"Enabled": switch}, Conditions=conditions)
 
-    assert played_for(played) == ["Handler", "ServerlessRestApi", "ServerlessRestApi"]
+    behind = {result["rule"] for result in report.results if result["target"] == "Handler"}
+    assert behind == {None, "result-rests-on-a-guess"}
 
 
 def probed_balancer():
