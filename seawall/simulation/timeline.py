@@ -1,11 +1,16 @@
 """What happened in a drill, in words."""
 
+from __future__ import annotations
+
 import bisect
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from seawall.durations import duration
-from seawall.model.app import Resource
 from seawall.text import printable
+
+if TYPE_CHECKING:  # The pytest plugin loads this module even where no extra is installed.
+    from seawall.model.app import Resource
 
 
 def _clock_face(seconds: float) -> str:

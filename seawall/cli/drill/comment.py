@@ -12,12 +12,13 @@ _MOST_CHARACTERS = 65_536
 _KEPT_FOR_THE_END = 1_500
 _MOST_KEPT = 20_000
 _FEWEST_WORTH_SHOWING = 3
+_MARKUP = re.compile(r"[\\`*_\[\]<>|&~$!#@]|:(?=\S)|(?<=www)\.")
 _CUT = "… (cut short)"
 
 
 def escaped(text: str, longest: int = 3_000) -> str:
     """Keep a template's text from being markup, a link or a mention, or from filling the page."""
-    text = re.sub(r"[\\`*_\[\]<>|&~$!#@]|:(?=\S)|(?<=www)\.", r"\\\g<0>", printable(text))
+    text = _MARKUP.sub(lambda found: "\\" + found[0], printable(text[: longest + 1]))
     text = re.sub(r"(?<=[@#])(?=\w)", "&#8288;", text)
     return text if len(text) <= longest else text[:longest].rstrip("\\") + _CUT
 
