@@ -20,6 +20,7 @@ NAMES = (
     "dlq",
     "drill_command",
     "options",
+    "page",
     "drills",
     "fix",
     "ministack_parity",
