@@ -48,6 +48,7 @@ def test_gunicorn_serves_the_catalog(serve):
         env={**os.environ, **settings},
         stderr=subprocess.PIPE,
         text=True,
+        start_new_session=True,
     ) as server:
         try:
             url = next(m[0] for line in server.stderr if (m := re.search(r"http://\S+", line)))
@@ -55,7 +56,7 @@ def test_gunicorn_serves_the_catalog(serve):
                 health = http.request("GET", f"{url}/health")
                 products = http.request("GET", f"{url}/products")
         finally:
-            server.send_signal(signal.SIGINT)
+            os.killpg(server.pid, signal.SIGKILL)  # Asked to stop, a worker may linger for 30 s.
 
     assert (health.status, health.headers["Connection"]) == (200, "keep-alive")
     assert products.json()["products"] == [{"sku": "rope"}]
