@@ -1,7 +1,7 @@
 """Spares the suite work that its libraries would repeat. None of it changes an answer."""
 
 import gc
-from functools import cache, partial
+from functools import cache
 
 import botocore.session
 import moto.core.responses
@@ -18,22 +18,6 @@ def remember_what_libraries_work_out():
     # moto would list a class's methods at each request, and typer build the CLI at each command.
     moto.core.responses.method_names_from_class = cache(moto.core.responses.method_names_from_class)
     typer.testing._get_command = cache(typer.testing._get_command)
-
-
-def _call_with_room(function, *arguments):
-    return function(*arguments)
-
-
-# CPython keeps frames in chunks of 16 KB, and maps and unmaps a chunk each time that a call crosses
-# into it. A frame of just over 1 MB gets a chunk of 2 MB, and the calls below it use the rest.
-_call_with_room.__code__ = _call_with_room.__code__.replace(co_stacksize=2**17)
-
-
-def pytest_sessionstart(session):
-    for hook in (session.config.hook.pytest_collection, session.config.hook.pytest_runtestloop):
-        for implementation in hook.get_hookimpls():
-            if not (implementation.wrapper or implementation.hookwrapper):
-                implementation.function = partial(_call_with_room, implementation.function)
 
 
 def pytest_configure():
