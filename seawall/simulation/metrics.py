@@ -85,9 +85,11 @@ class MetricSeries:
         self._notes, self._gaps = notes, gaps
         self._repetition: _Repetition | None = None
         self.listeners: list[Callable[[], object]] = []
-        # Days of repeated probes fit in little memory, since equal points share one tuple.
         self._times = array("d")
-        self._values: list[tuple[float, ...]] = []
+        self._values: list[float] = []
+        # How many equal points each stands for, so that days of probes fit in little memory.
+        self._copies = array("I")
+        self._has_copies = False
         self._levels: list[Level] = []
 
     @property
@@ -99,7 +101,8 @@ class MetricSeries:
             return
         place = bisect.bisect(self._times, at)
         self._times.insert(place, at)
-        self._values.insert(place, (value,))
+        self._values.insert(place, value)
+        self._copies.insert(place, 1)
         for points in self._notes:
             points.append(Point(self, at, value))
         for listener in self.listeners:
@@ -113,15 +116,19 @@ class MetricSeries:
             return
         numbers = range(1, count + 1)
         times = [point.at + interval * n for n in numbers]
-        values = [(point.value,) * copies] * count
-        if growth:
-            values = [(point.value + growth * n,) * copies for n in numbers]
+        values = [point.value + growth * n for n in numbers] if growth else [point.value] * count
+        counts = [copies] * count
+        self._has_copies |= copies > 1
         self._repetition = _Repetition(point.at, times[-1], interval, growth > 0)
         place = bisect.bisect(self._times, times[0])
         if place < len(self._times):
-            pairs = zip([*self._times[place:], *times], self._values[place:] + values, strict=True)
-            times, values = map(list, zip(*sorted(pairs), strict=True))
+            times += self._times[place:]
+            values += self._values[place:]
+            counts += self._copies[place:]
+            merged = sorted(zip(times, values, counts, strict=True))
+            times, values, counts = map(list, zip(*merged, strict=True))
         self._times[place:], self._values[place:] = array("d", times), values
+        self._copies[place:] = array("I", counts)
         for listener in self.listeners:  # An alarm may have gone to rest since the point was added.
             listener()
 
@@ -149,8 +156,8 @@ class MetricSeries:
             for minute in range(60, int(now) + 1 if self._levels else 0, 60)
             for value in self._samples(minute - 60, minute)
         ]
-        moments = zip(self._times, self._values, strict=True)
-        return [(at, value) for at, values in moments for value in values] + sampled
+        moments = zip(self._times, self._values, self._copies, strict=True)
+        return [(at, value) for at, value, copies in moments for _ in range(copies)] + sampled
 
     def values_since(self, start: float, now: float) -> list[float]:
         """Every data point from a moment on, and the last and so greatest report of each level."""
@@ -178,7 +185,11 @@ class MetricSeries:
 
     def _between(self, first: int, last: int) -> list[float]:
         """The values of the data points in a slice of the times."""
-        return list(itertools.chain.from_iterable(self._values[first:last]))
+        values = self._values[first:last]
+        if self._has_copies:
+            repeated = map(itertools.repeat, values, self._copies[first:last])
+            return list(itertools.chain.from_iterable(repeated))
+        return values
 
     def _runs(self, start: float, period: int, count: int) -> Iterator[tuple[int, int, int]]:
         """Each period that has data points, with their slice. Empty periods cost nothing."""
