@@ -1,6 +1,7 @@
 """The plain drill of one app: its audit, and each delivery's results with their causes."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Protocol
 
 from seawall.audit.engine import verdicts
@@ -17,6 +18,7 @@ from seawall.model.app import Resource
 from seawall.model.source import StackSource
 from seawall.services.core.delivery import Delivery
 from seawall.services.entry_points import carrying_work
+from seawall.services.flows.entries import EntryPoint, entry_points
 from seawall.services.routes import Route
 
 
@@ -57,6 +59,11 @@ class AppDrill:
     def covers(self, resource: Resource) -> bool:
         """Whether its file is not excluded."""
         return not self.settings.selection.is_excluded(resource.origin.file)
+
+    @cached_property
+    def entry_points(self) -> list[EntryPoint]:
+        """Those whose files are not excluded."""
+        return [entry for entry in entry_points(self.app) if self.covers(entry.first.owner)]
 
     def has(self, delivery: Delivery) -> bool:
         """Whether it has been played. One that only stands for a call is not."""

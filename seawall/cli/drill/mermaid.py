@@ -31,7 +31,7 @@ def diagram(report: DrillReport, system_map: SystemMap) -> Iterator[str]:
         return
     drawn = list(results)[:_MOST_ARROWS]
     ends = dict.fromkeys(part for link in drawn for part in (link.source, link.target))
-    names = wording.distinct_names(ends, lambda part: part.stack)
+    names = wording.distinct_names(ends)
     ids: dict[Part, str] = {part: f"n{number}" for number, part in enumerate(ends)}
 
     yield from ("```mermaid", "flowchart LR")

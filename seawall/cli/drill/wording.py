@@ -35,7 +35,7 @@ def headings(report: DrillReport) -> list[str]:
 
 
 def part_names(report: DrillReport) -> dict[Part, str]:
-    return distinct_names(parts_named(report), lambda part: part.stack)
+    return distinct_names(parts_named(report))
 
 
 def parts_named(report: DrillReport) -> list[Part]:
@@ -50,7 +50,9 @@ def parts_named(report: DrillReport) -> list[Part]:
     return parts
 
 
-def distinct_names(parts: Iterable[Part], stack_of: Callable[[Part], str]) -> dict[Part, str]:
+def distinct_names(
+    parts: Iterable[Part], stack_of: Callable[[Part], str] = lambda part: part.stack
+) -> dict[Part, str]:
     """A name for each part. Only a name that two stacks share is given its stack."""
     names = {part: part.name for part in parts}
     uses = Counter(names.values())

@@ -66,18 +66,15 @@ class DownDrill:
         self._endings = Endings(drill, self._failures, self._region)
 
     def rows(self) -> list[DrilledDelivery]:
-        entries = entry_points(self._drill.app)
-        return [self._row(entry) for entry in entries if self._drill.covers(entry.first.owner)]
+        return [self._row(entry) for entry in self._drill.entry_points]
 
     def touched_rows(self) -> list[DrilledDelivery]:
         """The rows of the entry points whose work meets the fault."""
         app = self._drill.app
-        entries = entries_among(app, leading_to(app, self._failures))
-        touched = {*entries, *self._closed}
+        touched = {*entries_among(app, leading_to(app, self._failures)), *self._closed}
         if self._region or self._impacts:
-            touched.update(filter(self._is_in_lost_place, entry_points(app)))
-        entries = entries_among(app, (entry.first for entry in touched))
-        return [self._row(entry) for entry in entries if self._drill.covers(entry.first.owner)]
+            touched.update(filter(self._is_in_lost_place, self._drill.entry_points))
+        return [self._row(entry) for entry in self._drill.entry_points if entry in touched]
 
     def _is_in_lost_place(self, entry: EntryPoint) -> bool:
         return self._is_in_lost_region(entry) or bool(self._impacts_on(entry))

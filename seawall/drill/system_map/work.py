@@ -12,7 +12,7 @@ from seawall.model.values import service_of
 from seawall.services.calls.inference import calls
 from seawall.services.core.delivery import Delivery, failure_routes
 from seawall.services.custom_resources import runs_at_deploy
-from seawall.services.flows.entries import entry_points, is_from_anyone, reached_steps
+from seawall.services.flows.entries import is_from_anyone, reached_steps
 from seawall.services.flows.faults import other_names
 from seawall.services.flows.fronts import other_requests
 from seawall.services.flows.steps import code_behind, destination, follows_a_catch, start_of
@@ -42,9 +42,8 @@ def add_work(system_map: SystemMap, drill: AppDrill) -> None:
         if drill.covers(call.caller) and not runs_at_deploy(call.caller):
             kind = LinkKind.INFERRED_CALL if call.is_inferred else LinkKind.DELIVERY
             system_map.link(part_of(call.caller), end_of(call), kind)
-    for entry in entry_points(app):
-        if drill.covers(entry.first.owner):
-            _mark(system_map, _start_part(entry.first), Role.ENTRY_POINT)
+    for entry in drill.entry_points:
+        _mark(system_map, _start_part(entry.first), Role.ENTRY_POINT)
     for delivery in drill.deliveries:
         _add_bus(system_map, delivery)
     for route in failure_routes(app):

@@ -23,7 +23,6 @@ class Highlight(NamedTuple):
 class Highlights:
     def __init__(self, index: Index) -> None:
         self._index = index
-        self._alarms = {alarm.part: alarm for alarm in index.map.alarms}
         links = index.map.links
         self._steps = {(link.source, link.target) for link in links}
         self._next = group((link.source, link.target) for link in links)
@@ -76,7 +75,7 @@ class Highlights:
             senders.append(holder)
         heard = {notice.alarm for notice in result.notices}
         for resource in result.alarms:
-            alarm = self._alarms.get(part_of(resource))
+            alarm = self._index.alarms.get(part_of(resource))
             if alarm is None:
                 continue
             for part in alarm.watches:

@@ -17,7 +17,6 @@ from seawall.drill.system_map.build import system_map_of
 from seawall.drill.system_map.work import link_of
 from seawall.drill.what_if import WhatIf, what_ifs
 from seawall.model.app import Resource, group
-from seawall.services.flows.entries import entry_points
 from seawall.services.plumbing import is_plumbing
 
 _Rows = list[tuple[str, DrilledDelivery]]
@@ -31,12 +30,10 @@ class Index:
         self.anchors = Anchors(paths)
         self.map = system_map_of(drilled.apps)
         self.resources: dict[Part, Resource] = {}
-        self.entry_points = 0
+        self.entry_points = sum(len(drill.entry_points) for drill in drilled.apps)
         for drill in drilled.apps:
             resources = drill.app.of_type(*drill.app.types)
             self.resources |= {part_of(resource): resource for resource in resources}
-            entries = entry_points(drill.app)
-            self.entry_points += sum(drill.covers(entry.first.owner) for entry in entries)
 
         self.what_ifs: dict[str, WhatIf] = {}
         """By the anchor of what is down, the most harmful first."""
@@ -46,8 +43,8 @@ class Index:
         self.places = {key: found for key, found in self.what_ifs.items() if not found.parts}
 
         chosen = [part for what_if in self.what_ifs.values() for part in what_if.parts]
-        alarms = [alarm.part for alarm in self.map.alarms]
-        self.parts = list(dict.fromkeys([*self.map.parts, *alarms, *chosen]))
+        self.alarms = {alarm.part: alarm for alarm in self.map.alarms}
+        self.parts = list(dict.fromkeys([*self.map.parts, *self.alarms, *chosen]))
         """All that can be chosen, drawn or not."""
         others = (wording.parts_named(what_if.report) for what_if in self.what_ifs.values())
         named = dict.fromkeys(chain(self.parts, wording.parts_named(report), *others))

@@ -66,7 +66,6 @@ class _Panels:
         self._highlights = Highlights(index)
         self._neighbours = group(_neighbours(index))
         self._rows = group((index.ends(row)[1], key) for key, row in index.deliveries.items())
-        self._alarms = {alarm.part: alarm for alarm in index.map.alarms}
         self._releases = group((release.part, release) for release in index.report.releases)
         # A result keeps the finding of an excluded rule, which the page does not list.
         listed = (*index.report.findings, *index.report.unchanged, *index.report.baselined)
@@ -92,8 +91,8 @@ class _Panels:
             lit = self._highlights.of(what_if.report.deliveries)
         else:
             lit = self._highlights.around(part, [other for _, other in neighbours])
-        if part in self._alarms:
-            sections.append(_audience(self._alarms[part]))
+        if part in index.alarms:
+            sections.append(_audience(index.alarms[part]))
         rows = self._rows.get(part, ())
         sentences = [
             releases.line(release, index.names) for release in self._releases.get(part, ())
